@@ -1,0 +1,1 @@
+"""Conversations in, benchmark records out."""

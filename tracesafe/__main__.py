@@ -1,0 +1,3 @@
+from tracesafe._cli import main
+
+raise SystemExit(main())
