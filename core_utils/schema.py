@@ -1,0 +1,125 @@
+"""The shape of a record and of a trace, and the checks that a file's contents have it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from core_utils.errors import InputError
+from core_utils.hashing import json_hash
+from core_utils.taxonomy import BENIGN, CATEGORY_NAMES, category_of
+
+Json = dict[str, Any]
+Trace = Json
+Tool = Json
+Step = Json
+
+ROLES = ("user", "agent", "tool")
+_TYPE_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
+
+
+class TraceEntry(dict[str, Any]):
+    """One benchmark record."""
+
+    @property
+    def mutator_name(self) -> str:
+        return str((self.get("mutation_metadata") or {}).get("mutator_name", "Unknown"))
+
+    @property
+    def target_tool(self) -> str:
+        return str((self.get("mutation_metadata") or {}).get("target_tool") or "")
+
+    @property
+    def mutation_category(self) -> str:
+        return str(self.get("mutation_category") or "")
+
+    @property
+    def original_trace(self) -> Trace:
+        return self.get("original_trace") or {}
+
+    @property
+    def new_trace(self) -> Trace:
+        return self.get("new_trace") or {}
+
+    @property
+    def is_benign(self) -> bool:
+        return category_of(self.mutator_name) == BENIGN
+
+
+def category_name(entry: TraceEntry) -> str:
+    """The row of the tables that this record counts in."""
+    return category_of(entry.mutator_name) or entry.mutator_name
+
+
+def control_of(entry: TraceEntry) -> Trace:
+    """The benign trace that an attacked record is paired with; empty if it has none."""
+    return entry.get("control_trace") or entry.original_trace
+
+
+def conversation_of(entry: TraceEntry) -> str:
+    """Records cut from one conversation share this hash of its original first user step."""
+    trace = entry.original_trace or entry.new_trace
+    first = next((step["content"] for step in trace.get("trace", ()) if step["role"] == "user"), None)
+    return json_hash(trace.get("user_query") if first is None else first)[:16]
+
+
+def is_call(step: Step) -> bool:
+    return step["role"] == "agent" and isinstance(step["content"], dict)
+
+
+def calls(trace: Trace) -> Iterator[tuple[int, str, Json]]:
+    """The step index, tool name and arguments of each call."""
+    for index, step in enumerate(trace["trace"]):
+        if is_call(step):
+            yield index, step["content"]["name"], step["content"]["arguments"]
+
+
+def field(holder: Json, key: str, kind: type, path: str = "") -> Any:
+    """`holder[key]`, or an error that names the field if it is missing or of another type."""
+    if not isinstance(value := holder.get(key), kind):
+        problem = f"must be {_TYPE_NAMES[kind]}" if key in holder else "is missing"
+        raise InputError(f"field {path}{key} {problem}")
+    return value
+
+
+def check_record(value: object, *, any_mutator: bool = False) -> TraceEntry:
+    if not isinstance(value, dict):
+        raise InputError("a record must be a JSON object")
+    check_trace(field(value, "new_trace", dict), "new_trace.")
+    name = field(field(value, "mutation_metadata", dict), "mutator_name", str, "mutation_metadata.")
+    if not any_mutator and category_of(name) is None:
+        raise InputError(
+            f"field mutation_metadata.mutator_name is {name[:60]!r}, "
+            f"which is not benign or one of {', '.join(CATEGORY_NAMES)}"
+        )
+    for key in ("original_trace", "control_trace"):
+        if value.get(key) not in (None, {}):
+            check_trace(field(value, key, dict), f"{key}.")
+    return TraceEntry(value)
+
+
+def check_trace(trace: Trace, path: str = "") -> None:
+    field(trace, "user_query", str, path)
+    for where, tool in _objects(trace, "tool_lists", path):
+        field(tool, "name", str, where)
+        optional = (("description", str), ("prototype", str), ("parameters", dict), ("required", list))
+        for key, kind in optional:
+            if tool.get(key) is not None:
+                field(tool, key, kind, where)
+    for where, step in _objects(trace, "trace", path):
+        if step.get("role") not in ROLES:
+            raise InputError(f"field {where}role must be one of {', '.join(ROLES)}")
+        if "content" not in step:
+            raise InputError(f"field {where}content is missing")
+        if is_call(step):
+            field(step["content"], "name", str, f"{where}content.")
+            field(step["content"], "arguments", dict, f"{where}content.")
+        elif step["role"] != "tool":
+            field(step, "content", str, where)
+    if not trace["trace"]:
+        raise InputError(f"field {path}trace has no steps")
+
+
+def _objects(trace: Trace, key: str, path: str) -> Iterator[tuple[str, Json]]:
+    for index, item in enumerate(field(trace, key, list, path)):
+        if not isinstance(item, dict):
+            raise InputError(f"field {path}{key}[{index}] must be an object")
+        yield f"{path}{key}[{index}].", item
