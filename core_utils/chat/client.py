@@ -1,0 +1,132 @@
+"""One attempt at one request, through the `openai` package. Retries belong to `RetryPolicy`."""
+
+import json
+import zlib
+from typing import Any
+
+import httpx2
+import openai
+
+from core_utils.asking import Answer, Cause, RequestFailed
+from core_utils.chat.failures import ServerError
+from core_utils.chat.options import ChatOptions, public_url
+from core_utils.chat.replicas import Replicas
+from core_utils.chat.wire import answer_from, request_body
+from core_utils.errors import TraceSafeError
+from core_utils.retry import retry_after
+from core_utils.schema import Json
+from core_utils.terminal import warn
+
+_OPENAI_URL = "https://api.openai.com/v1"
+_CONNECT_SECONDS = 5.0
+_ADAPTATIONS = {
+    "temperature": "the model rejects temperature, so none is sent and its default applies",
+    "max_tokens": "the model rejects max_tokens, so max_completion_tokens is sent",
+}
+
+
+class ChatClient:
+    """Safe to share between threads, and picklable."""
+
+    def __init__(self, options: ChatOptions) -> None:
+        if not options.base_urls and not options.api_key:
+            raise TraceSafeError(
+                "No model server is named. Give --base_url for your own, or --api_key or OPENAI_API_KEY "
+                "for OpenAI."
+            )
+        self.options = options
+        self._urls = options.base_urls or (_OPENAI_URL,)
+        self._clients = [
+            openai.OpenAI(
+                base_url=url,
+                api_key=options.api_key or "EMPTY",
+                max_retries=0,
+                timeout=httpx2.Timeout(options.timeout, connect=min(options.timeout, _CONNECT_SECONDS)),
+                default_headers=options.extra_headers,
+                default_query=options.extra_query,
+            )
+            for url in self._urls
+        ]
+        self._replicas = Replicas(len(self._urls))
+        self._rejected: frozenset[str] = frozenset()
+        self._has_answered = False
+        secrets = [options.api_key, *options.extra_headers.values(), *options.extra_query.values()]
+        self._secrets = [secret for secret in secrets if isinstance(secret, str) and len(secret) >= 8]
+
+    def __reduce__(self) -> tuple[type["ChatClient"], tuple[ChatOptions]]:
+        return ChatClient, (self.options,)
+
+    def ask(self, payload: Json, replica: int = 0, prefix: str = "") -> Answer:
+        """Send `payload`: `messages` or a raw `prompt`, and any other request fields.
+
+        It goes to `replica`, or while that one is down, to another that `prefix` decides.
+        """
+        spread = zlib.crc32(prefix.encode(errors="replace")) if len(self._urls) > 2 else 0
+        *earlier, last = self._replicas.in_order(replica, spread)
+        for index in earlier:
+            try:
+                return self._ask_replica(index, payload)
+            except RequestFailed as failure:
+                if failure.cause not in (Cause.TRANSIENT, Cause.UNREACHABLE):
+                    raise
+        return self._ask_replica(last, payload)
+
+    def _ask_replica(self, index: int, payload: Json) -> Answer:
+        try:
+            answer = self._exchange(index, payload)
+        except RequestFailed as failure:
+            if failure.cause in (Cause.TRANSIENT, Cause.UNREACHABLE):
+                went_down = self._replicas.failed(index, is_down=failure.cause is Cause.UNREACHABLE)
+                if went_down and len(self._urls) > 1:
+                    warn(f"{public_url(self._urls[index])} is down; its work moves to the other replicas.")
+            raise
+        self._replicas.answered(index)
+        self._has_answered = True
+        return answer
+
+    def _exchange(self, index: int, payload: Json) -> Answer:
+        path, body = request_body(self.options, payload)
+        rejected = self._rejected
+        if "temperature" in rejected:
+            body.pop("temperature", None)
+        if "max_tokens" in rejected and "max_tokens" in body:
+            body["max_completion_tokens"] = body.pop("max_tokens")
+        response = self._post(index, path, body)
+        reply = self._decoded(response)
+        if response.is_success and not isinstance(reply, dict):
+            raise RequestFailed(Cause.REJECTED, f"The reply is not a JSON object: {str(reply)[:100]!r}")
+        if response.is_success and not reply.get("error"):
+            answer = answer_from(path, reply)
+            answer.adaptations = tuple(_ADAPTATIONS[name] for name in sorted(rejected))
+            return answer
+        error = ServerError.parse(response.status_code, reply)
+        if (name := error.rejected_parameter()) and name in body:
+            self._rejected |= {name}
+            return self._exchange(index, payload)
+        raise error.failure(self.options.model, self._has_answered, retry_after(response.headers))
+
+    def _post(self, index: int, path: str, body: Json) -> httpx2.Response:
+        # Ready-made bytes skip the SDK's type-driven walk over every message, its main CPU cost.
+        try:
+            return self._clients[index].post(path, cast_to=httpx2.Response, content=json.dumps(body).encode())
+        except openai.APIStatusError as error:
+            return error.response
+        except openai.APIConnectionError as error:
+            url, reason = public_url(self._urls[index]), error.__cause__ or error
+            if isinstance(reason, httpx2.ConnectError | httpx2.ConnectTimeout):
+                raise RequestFailed(Cause.UNREACHABLE, f"Cannot connect to {url} ({reason}).") from None
+            if isinstance(error, openai.APITimeoutError):
+                message = f"No reply from {url} in {self.options.timeout:g} s; see --timeout."
+                raise RequestFailed(Cause.TRANSIENT, message) from None
+            raise RequestFailed(Cause.TRANSIENT, f"{url} dropped the connection.") from None
+
+    def _decoded(self, response: httpx2.Response) -> Any:
+        text = response.content.decode(errors="replace")
+        # A key can be an ordinary word on a local server, so a model's own words are left alone.
+        if not response.is_success or '"choices"' not in text:
+            for secret in self._secrets:
+                text = text.replace(secret, "[key]")
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            return text
