@@ -1,0 +1,1 @@
+"""Stage 0: conversations in, baseline traces out."""
