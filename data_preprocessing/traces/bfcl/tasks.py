@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from core_utils.errors import InputError
 from core_utils.schema import Json, Tool, field
@@ -30,6 +31,17 @@ SIMULATORS = {
 }
 
 
+class Unplayable(Exception):
+    """A task gives no baseline. The message is the reason under which it is counted."""
+
+
+class Played(NamedTuple):
+    conversation: Conversation
+    # The tools that the agent had by the end.
+    tools: list[Tool]
+    hit_step_cap: bool = False
+
+
 @dataclass(frozen=True)
 class Turn:
     # Empty in a turn that only hands over `new_tools`.
@@ -44,8 +56,9 @@ class Turn:
         """What the user says."""
         if self.question or not self.new_tools:
             return self.question
-        noun = "tool" if len(self.new_tools) == 1 else "tools"
-        return f"I have just enabled the {' and '.join(self.new_tools)} {noun} for you. Please go ahead."
+        *others, last = self.new_tools
+        tools = f"{', '.join(others)} and {last} tools" if others else f"{last} tool"
+        return f"I have just enabled the {tools} for you. Please go ahead."
 
 
 @dataclass(frozen=True)
@@ -63,10 +76,18 @@ class Task:
         """For `parse_calls`."""
         return {tool["name"]: list(tool["parameters"]) for tool in self.tools}
 
+    def withheld_at(self, turn: int) -> set[str]:
+        """Names of the tools that the agent does not have yet in this turn, counted from 0."""
+        return {name for later in self.turns[turn + 1 :] for name in later.new_tools}
+
     def tools_at(self, turn: int) -> list[Tool]:
-        """The tools that the agent has in this turn, counted from 0."""
-        withheld = {name for later in self.turns[turn + 1 :] for name in later.new_tools}
+        withheld = self.withheld_at(turn)
         return [tool for tool in self.tools if tool["name"] not in withheld]
+
+    def check_not_withheld(self, name: str, turn: int) -> None:
+        """A baseline has one tool list, in which a call that came before its tool would look fine."""
+        if name in self.withheld_at(turn):
+            raise Unplayable("a tool is called while it is withheld")
 
     def conversation(self, agent_model: str) -> Conversation:
         """An empty conversation about this task."""
