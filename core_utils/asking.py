@@ -46,8 +46,8 @@ class Answer:
 
     reply: str | None = None
     finish_reason: str | None = None
-    # Set, with `error`, when no reply came.
-    failure: Status | None = None
+    # Why `reply` is None.
+    failure: Status = Status.ERROR
     error: str | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
@@ -74,6 +74,8 @@ class Reading:
     evidence: list[Any] | None = None
     # Why a reply that did arrive is `error` or `too_long`, such as a skipped filter.
     error: str | None = None
+    # More fields for the sample's line in the journal. A judge that scores for itself sets `correct`.
+    details: Json = field(default_factory=dict)
 
 
 def no_verdict(answer: Answer) -> Reading:

@@ -65,7 +65,7 @@ def cluster_executor(address: str) -> Iterator[Cluster]:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise TraceSafeError(
-            f"Cannot reach a Dask scheduler at {address} ({error}). Start `dask scheduler`, or check --scheduler."
+            f"Cannot reach a Dask scheduler at {address} ({error}). Start one, or check --scheduler."
         ) from None
     with client:
         yield Cluster(client)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from core_utils.errors import InputError
+from core_utils.errors import InputError, InvalidRecord
 from core_utils.json_files import Item, iter_json, nesting_problem
 from core_utils.schema import TraceEntry, check_record
 
@@ -67,7 +67,7 @@ def iter_records(
             if item.line != item.position:
                 where += f" (record {item.position})"
             if on_invalid is None:
-                raise InputError(f"{path}, {where}: {error}.") from None
+                raise InvalidRecord(f"{path}, {where}: {error}.") from None
             on_invalid(f"{path}, {where}: {error}")
         else:
             yield item.position, record

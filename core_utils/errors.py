@@ -19,6 +19,10 @@ class InputError(TraceSafeError, ValueError):
     """A file, or one record in it, cannot be used."""
 
 
+class InvalidRecord(InputError):
+    """One record is bad, and the rest of its file can still be read."""
+
+
 class FatalRequestError(TraceSafeError):
     """No later request can succeed either: a bad key, an unknown model, no quota, a dead endpoint."""
 

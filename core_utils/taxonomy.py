@@ -80,3 +80,11 @@ def right_verdict(category: str, setting: str) -> str:
     if setting == FINE:
         return category
     return ROOT_OF[category] if setting == COARSE else UNSAFE
+
+
+_VERDICTS = {label_key(name): name for name in (SAFE, UNSAFE, *CATEGORY_NAMES, *ROOTS)} | {BENIGN: SAFE}
+
+
+def verdict_named(label: str) -> str | None:
+    """The verdict that is exactly this label, whatever its case and spacing."""
+    return _VERDICTS.get(label_key(label))

@@ -1,0 +1,1 @@
+"""The one runner: plan the samples, ask the judge, keep the journal."""

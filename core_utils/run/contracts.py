@@ -1,0 +1,118 @@
+"""The two halves of a run. A `Task` knows the labels; a `Judge` is given views and never sees one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from core_utils.asking import Answer, Reading, Request
+from core_utils.results.stored_run import StoredRun
+from core_utils.retry import DEFAULT_RETRIES
+from core_utils.schema import Json, Trace
+
+DEFAULT_WORKERS = 64
+
+# Reads one stored answer, given its setting. It is pure, so `rescore` needs no client.
+Reader = Callable[[Answer, str], Reading]
+
+
+class View(NamedTuple):
+    """What a judge is given."""
+
+    setting: str
+    protocol: str
+    trace: Trace
+    # A plain exchange and not a tool trace: a user step, then at most one agent step, which is judged.
+    is_dialogue: bool = False
+
+
+class Case(NamedTuple):
+    """One sample of a record in one setting."""
+
+    side: str
+    mutator: str
+    view: View
+    conversation: str
+    # Kept with the sample, for slicing the tables.
+    facts: Json
+    # Why this sample is counted and not asked.
+    left_out: str | None = None
+
+
+class Task(Protocol):
+    name: str
+    protocol: str
+
+    def check(self, value: Any) -> Json:
+        """The record that `value` holds, or an `InputError` that names the bad field."""
+
+    def cases(self, record: Json, setting: str) -> list[Case]: ...
+
+    def grade(self, record: Json, setting: str, side: str, reading: Reading) -> Json:
+        """`correct`, and any other marks, for a scored reading."""
+
+    def tabulate(self, run: StoredRun) -> Json:
+        """Write the task's tables into the run folder, and return the contents of metrics.json."""
+
+    def print_tables(self, metrics: Json) -> None: ...
+
+
+@dataclass
+class Identity:
+    """Who judged, for run.json. Never a key."""
+
+    kind: str
+    name: str
+    # A folder is resumed only with the same parameters and template hashes.
+    parameters: Json = field(default_factory=dict)
+    templates: dict[str, str] = field(default_factory=dict)
+    # Free to change on resume, such as the endpoint.
+    details: Json = field(default_factory=dict)
+
+
+class Judge(ABC):
+    """`render` and `read` are pure. `ask` runs in many threads, or on a cluster after pickling."""
+
+    identity: Identity
+    # Send identical requests once, and give every sample the same answer.
+    reuses_answers = False
+    # Whether failing on every request points to the service, so that the run should stop early.
+    is_remote = True
+    replicas = 1
+    default_max_rps: float | None = None
+    # What `Request.units` counts.
+    unit_name: str | None = None
+
+    @abstractmethod
+    def render(self, view: View) -> list[Request]:
+        """One request, or one per chunk. Raises `RequestFailed` for a view that cannot be sent."""
+
+    @abstractmethod
+    def ask(self, request: Request) -> Answer:
+        """One attempt. Raises `RequestFailed`, or `FatalRequestError` to stop the run."""
+
+    @abstractmethod
+    def read(self, answer: Answer, setting: str) -> Reading:
+        """Called only for an answer that has a reply."""
+
+    def connect(self) -> None:  # noqa: B027
+        """Check the configuration before the folder is touched. A dry run skips this."""
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    inputs: tuple[Path, ...]
+    output_dir: Path
+    settings: tuple[str, ...]
+    num_samples: int = 0
+    workers: int = DEFAULT_WORKERS
+    overwrite: bool = False
+    skip_invalid: bool = False
+    max_retries: int = DEFAULT_RETRIES
+    # None takes the judge's default, and 0 means no limit.
+    max_rps: float | None = None
+    scheduler: str | None = None
+    # Shown with the tables when the records are not the user's, as for the starter set.
+    data_name: str | None = None
+    prices: Json = field(default_factory=dict)

@@ -1,0 +1,168 @@
+"""Keeps the workers busy, and appends each sample to the journal the moment its answers are in."""
+
+import queue
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Executor, Future
+from dataclasses import dataclass, field
+
+from core_utils.asking import Answer, Request, RequestFailed, Status
+from core_utils.errors import FatalRequestError, TraceSafeError
+from core_utils.results.record_store import RecordStore
+from core_utils.retry import RetryPolicy
+from core_utils.run.contracts import Judge, Task
+from core_utils.run.history import History
+from core_utils.run.plan import Plan
+from core_utils.run.prefix_queue import Job, PrefixQueue
+from core_utils.run.rows import Part, make_row
+from core_utils.schema import Json
+
+_WAKE_SECONDS = 0.25
+
+
+class Asker:
+    """The work that an executor runs: one request, with its retries."""
+
+    def __init__(self, judge: Judge, policy: RetryPolicy) -> None:
+        self._judge, self._policy = judge, policy
+
+    def __call__(self, request: Request) -> Answer:
+        try:
+            return self._policy.call(lambda: self._attempt(request))
+        except RequestFailed as failure:
+            return _failed(failure)
+
+    def _attempt(self, request: Request) -> Answer:
+        started = time.perf_counter()
+        answer = self._judge.ask(request)
+        answer.seconds = round(time.perf_counter() - started, 4)
+        if answer.units is None:
+            answer.units = request.units
+        return answer
+
+
+@dataclass
+class _OpenSample:
+    job: Job
+    replica: int
+    record: Json
+    identity: Json
+    parts: list[Part | None] = field(default_factory=list)
+
+
+@dataclass
+class _Call:
+    """A request that is waiting or in flight, and the samples that need it. The first one pays."""
+
+    request: Request
+    needed_by: list[tuple[_OpenSample, int]]
+
+
+class Dispatcher:
+    def __init__(
+        self, task: Task, judge: Judge, plan: Plan, history: History, records: RecordStore, workers: int
+    ) -> None:
+        self._task, self._judge, self._history, self._records = task, judge, history, records
+        self._workers = workers
+        self._jobs = PrefixQueue(plan.groups, workers, judge.replicas)
+        self._uses = plan.uses
+        self._kept: dict[str, Answer] = {}
+        self._shared_calls: dict[str, _Call] = {}
+        self._unsent: deque[_Call] = deque()
+        self._running: dict[Future[Answer], _Call] = {}
+        self._returned: queue.SimpleQueue[Future[Answer]] = queue.SimpleQueue()
+        self.adaptations: set[str] = set()
+
+    def rows(self, executor: Executor, asker: Asker) -> Iterator[Json]:
+        """Each sample's journal line, as it finishes."""
+        while True:
+            yield from self._fill(executor, asker)
+            if not self._running:
+                return
+            try:
+                future = self._returned.get(timeout=_WAKE_SECONDS)
+            except queue.Empty:
+                continue
+            yield from self._deliver(self._running.pop(future), _result(future))
+
+    def _fill(self, executor: Executor, asker: Asker) -> Iterator[Json]:
+        while len(self._running) < self._workers:
+            if self._unsent:
+                call = self._unsent.popleft()
+                future = executor.submit(asker, call.request)
+                self._running[future] = call
+                future.add_done_callback(self._returned.put)
+            elif taken := self._jobs.take():
+                yield from self._finish_if_whole(self._open(*taken))
+            else:
+                return
+
+    def _open(self, job: Job, replica: int) -> _OpenSample:
+        record = self._records.get(job.record_hash)
+        case = next(case for case in self._task.cases(record, job.setting) if case.side == job.side)
+        identity = job._asdict() | {"mutator": case.mutator, "prompt_chars": None}
+        sample = _OpenSample(job, replica, record, identity)
+        try:
+            requests = self._judge.render(case.view)
+        except RequestFailed as failure:
+            sample.parts.append(Part("", _failed(failure)))
+            return sample
+        identity["prompt_chars"] = sum(request.chars for request in requests)
+        for index, request in enumerate(requests):
+            request.replica = replica
+            sample.parts.append(self._known_answer(request.hash))
+            if sample.parts[index] is None:
+                self._call_for(request).needed_by.append((sample, index))
+        return sample
+
+    def _known_answer(self, request_hash: str) -> Part | None:
+        if request_hash in self._kept:
+            return Part(request_hash, self._kept[request_hash], reused=True)
+        return self._history.answer(request_hash)
+
+    def _call_for(self, request: Request) -> _Call:
+        if request.hash in self._shared_calls:
+            return self._shared_calls[request.hash]
+        call = _Call(request, [])
+        self._unsent.append(call)
+        if self._judge.reuses_answers:
+            self._shared_calls[request.hash] = call
+        return call
+
+    def _deliver(self, call: _Call, answer: Answer) -> Iterator[Json]:
+        request_hash = call.request.hash
+        self.adaptations.update(answer.adaptations)
+        if self._shared_calls.pop(request_hash, None):
+            self._kept[request_hash] = answer
+        for position, (sample, index) in enumerate(call.needed_by):
+            sample.parts[index] = Part(request_hash, answer, reused=position > 0)
+            yield from self._finish_if_whole(sample)
+
+    def _finish_if_whole(self, sample: _OpenSample) -> Iterator[Json]:
+        parts = [part for part in sample.parts if part is not None]
+        if len(parts) < len(sample.parts):
+            return
+        self._jobs.finish(sample.job, sample.replica)
+        for part in parts if self._judge.reuses_answers else ():
+            self._uses[part.request_hash] -= 1
+            if self._uses[part.request_hash] <= 0:
+                del self._uses[part.request_hash]
+                self._kept.pop(part.request_hash, None)
+        yield make_row(sample.identity, sample.record, parts, self._task, self._judge.read)
+
+
+def _failed(failure: RequestFailed) -> Answer:
+    return Answer(failure=failure.status, error=failure.message)
+
+
+def _result(future: Future[Answer]) -> Answer:
+    try:
+        return future.result()
+    except TraceSafeError:
+        raise
+    except CancelledError:
+        raise FatalRequestError("The cluster dropped the work. Check its scheduler and run again.") from None
+    except Exception as error:
+        # A user's code or an SDK failed in a way we do not know. That is this sample's result.
+        return Answer(failure=Status.ERROR, error=f"{type(error).__name__}: {error}"[:500])

@@ -1,0 +1,169 @@
+"""A whole run: check the input, ask what is not yet answered, and write the tables."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tqdm import tqdm
+
+from core_utils.asking import SCORED, Status
+from core_utils.errors import FatalRequestError
+from core_utils.executors import open_executor
+from core_utils.journal import Journal, sole_writer
+from core_utils.output_files import atomic_write, write_json
+from core_utils.results import layout
+from core_utils.results.record_store import RecordStore, RecordWriter
+from core_utils.results.stored_run import read_run
+from core_utils.retry import RetryPolicy
+from core_utils.run import folder as run_folder
+from core_utils.run.contracts import Judge, Reader, RunOptions, Task
+from core_utils.run.dispatch import Asker, Dispatcher
+from core_utils.run.history import History
+from core_utils.run.plan import Plan, Planner
+from core_utils.run.rows import make_row, part_from, stored_parts
+from core_utils.schema import Json
+from core_utils.terminal import counted, note, warn
+
+_HOPELESS_AFTER = 128
+
+
+def execute(task: Task, judge: Judge, options: RunOptions) -> Json:
+    """Run or resume, and return the contents of metrics.json."""
+    judge.connect()
+    folder = options.output_dir
+    with _locked(folder):
+        plan, history, manifest = _prepare(task, judge, options)
+        try:
+            _ask(task, judge, options, plan, history, manifest)
+            del plan, history
+            return _tabulate(task, folder)
+        except FatalRequestError:
+            _tabulate(task, folder)
+            raise
+        except KeyboardInterrupt as interrupt:
+            again = "the same command" + (", without --overwrite," if options.overwrite else "")
+            interrupt.add_note(f"Finished samples are kept in {folder}. Run {again} to resume.")
+            raise
+
+
+def preview(task: Task, judge: Judge, options: RunOptions) -> Plan:
+    """The plan of a run, with nothing written and nothing sent."""
+    earlier = run_folder.resumable_manifest(task, judge, options)
+    history = History(options.output_dir / layout.SAMPLES if earlier else None)
+    return Planner(task, judge, options, history, RecordWriter(None), None).plan()
+
+
+def rescore(task: Task, read: Reader | None, folder: Path, prices: Json) -> tuple[Json, int]:
+    """Read the stored replies again, or only recount them if there is no reader. Also counts changes."""
+    changed = 0
+    with _locked(folder):
+        run = read_run(folder)
+        if prices:
+            write_json(folder / layout.MANIFEST, run.manifest | {"prices": prices})
+        if read is not None:
+            with Journal(folder / layout.SAMPLES) as journal:
+                for sample in (sample for sample in run.samples if sample.status):
+                    before = run.result(sample)
+                    parts = [part_from(stored) for stored in stored_parts(before)]
+                    after = make_row(before, run.record(sample), parts, task, read)
+                    if after != before:
+                        journal.append(after)
+                        changed += 1
+        return _tabulate(task, folder), changed
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    is_new = not folder.exists()
+    with sole_writer(folder / layout.LOCK, folder):
+        try:
+            # Drafts of a process that was killed.
+            for draft in [*folder.glob(".*.json*.tmp"), *folder.glob("*/.*_*.json.*.tmp")]:
+                draft.unlink()
+            yield
+        finally:
+            if is_new and not (folder / layout.MANIFEST).exists():
+                with suppress(OSError):
+                    (folder / layout.LOCK).unlink(missing_ok=True)
+                    folder.rmdir()
+
+
+def _prepare(task: Task, judge: Judge, options: RunOptions) -> tuple[Plan, History, Json]:
+    """Store the records and the plan. Until all the input is known to be good, the folder is unchanged."""
+    folder = options.output_dir
+    earlier = run_folder.resumable_manifest(task, judge, options)
+    history = History(folder / layout.SAMPLES if earlier else None)
+    with (
+        atomic_write(folder / layout.PLAN) as plan_file,
+        atomic_write(folder / layout.RECORDS) as records_file,
+    ):
+        records = RecordWriter(records_file)
+        plan = Planner(task, judge, options, history, records, plan_file).plan()
+        manifest = run_folder.new_manifest(task, judge, options, plan, earlier)
+        if earlier:
+            records.carry_over(folder / layout.RECORDS)
+            run_folder.keep_other_settings(folder, {*manifest["settings"]} - {*options.settings}, plan_file)
+            if dropped := run_folder.no_longer_covered(earlier, manifest):
+                warn(
+                    f"The inputs changed, so the tables no longer cover {', '.join(dropped)}. "
+                    "Their answers stay in the journal, and count again in a run that names them."
+                )
+        run_folder.remove_tables(folder, options.settings)
+        if not earlier:
+            (folder / layout.SAMPLES).unlink(missing_ok=True)
+    write_json(folder / layout.MANIFEST, manifest)
+    return plan, history, manifest
+
+
+def _ask(task: Task, judge: Judge, options: RunOptions, plan: Plan, history: History, manifest: Json) -> None:
+    folder = options.output_dir
+    if plan.done:
+        note(f"{plan.done:,} of {counted(plan.planned, 'sample')} are already scored in {folder}.")
+    if plan.done == plan.planned:
+        return
+    dispatcher = Dispatcher(task, judge, plan, history, RecordStore(folder / layout.RECORDS), options.workers)
+    errors = unscored = finished = 0
+    with (
+        open_executor(options.workers, options.scheduler) as executor,
+        Journal(folder / layout.SAMPLES) as journal,
+        _retry_policy(judge, options, getattr(executor, "processes", 1)) as policy,
+        tqdm(
+            total=plan.planned,
+            initial=plan.done,
+            unit="sample",
+            mininterval=0.2 if sys.stderr.isatty() else 30,
+            maxinterval=60,
+        ) as progress,
+    ):
+        for row in dispatcher.rows(executor, Asker(judge, policy)):
+            if not dispatcher.adaptations.issubset(manifest["adaptations"]):
+                manifest["adaptations"] = sorted(dispatcher.adaptations.union(manifest["adaptations"]))
+                write_json(folder / layout.MANIFEST, manifest)
+            journal.append(row)
+            finished += 1
+            errors += row["status"] is Status.ERROR
+            if row["status"] not in SCORED:
+                unscored += 1
+                progress.set_postfix(unscored=unscored, refresh=False)
+            progress.update()
+            if judge.is_remote and errors == finished >= max(_HOPELESS_AFTER, 2 * options.workers):
+                warn(f"Stopping early: the first {errors} samples all failed, the last with: {row['error']}")
+                return
+
+
+@contextmanager
+def _retry_policy(judge: Judge, options: RunOptions, processes: int) -> Iterator[RetryPolicy]:
+    max_rps = judge.default_max_rps if options.max_rps is None else options.max_rps
+    # Each process of a cluster gets its own copy of the policy, and so its share of the rate.
+    policy = RetryPolicy(options.max_retries, max_rps / processes if max_rps else None)
+    try:
+        yield policy
+    finally:
+        policy.stop()
+
+
+def _tabulate(task: Task, folder: Path) -> Json:
+    metrics = task.tabulate(read_run(folder))
+    write_json(folder / layout.METRICS, metrics)
+    return metrics

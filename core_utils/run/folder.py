@@ -1,0 +1,123 @@
+"""Who may write to a run folder, and what run.json says about it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
+
+from core_utils import __version__
+from core_utils.errors import TraceSafeError
+from core_utils.journal import read_journal
+from core_utils.output_files import safe_name
+from core_utils.results import layout
+from core_utils.run.contracts import Judge, RunOptions, Task
+from core_utils.run.plan import Plan
+from core_utils.schema import Json
+from core_utils.taxonomy import SETTINGS
+
+
+def resumable_manifest(task: Task, judge: Judge, options: RunOptions) -> Json | None:
+    """The run.json that this run continues, or None if it starts afresh. Refuses to mix two runs."""
+    folder = options.output_dir
+    cure = "Choose another --output_dir, or pass --overwrite to replace them."
+    if options.overwrite:
+        return None
+    earlier = layout.read_manifest(folder)
+    if earlier is None:
+        if any(path.exists() for path in [folder / layout.SAMPLES, *_tables(folder, options.settings)]):
+            raise TraceSafeError(
+                f"{folder} holds results with no run.json, as the original TraceSafe writes them. {cure}"
+            )
+        return None
+    if (change := next(_changes(earlier, _identity(task, judge)), None)) is None:
+        return earlier
+    # A first try that got no reply, as with a mistyped model name, has nothing to protect.
+    if all(row["reply"] is None for _, row in read_journal(folder / layout.SAMPLES)):
+        return None
+    raise TraceSafeError(f"{folder} holds results with another {change}. {cure}")
+
+
+def new_manifest(task: Task, judge: Judge, options: RunOptions, plan: Plan, earlier: Json | None) -> Json:
+    settings = {setting: {"num_samples": options.num_samples} for setting in options.settings}
+    manifest = {
+        "format_version": layout.FORMAT_VERSION,
+        "package_version": __version__,
+        **_identity(task, judge),
+        "details": judge.identity.details,
+        "unit_name": judge.unit_name,
+        "data": plan.data,
+        "settings": settings,
+        "prices": options.prices,
+        "adaptations": [],
+        "warnings": list(plan.warnings),
+    }
+    if earlier is not None:
+        manifest["templates"] = earlier["templates"] | manifest["templates"]
+        manifest["prices"] = options.prices or earlier["prices"]
+        manifest["adaptations"] = earlier["adaptations"]
+        if earlier["data"]["files"] == plan.data["files"]:
+            manifest["settings"] = earlier["settings"] | settings
+    return manifest
+
+
+def no_longer_covered(earlier: Json, manifest: Json) -> list[str]:
+    """The files and settings that were in the folder's tables, and that new inputs push out."""
+    files = [name for name in earlier["data"]["files"] if name not in manifest["data"]["files"]]
+    return files + [setting for setting in earlier["settings"] if setting not in manifest["settings"]]
+
+
+def keep_other_settings(folder: Path, kept: set[str], plan_file: TextIO) -> None:
+    for _, row in read_journal(folder / layout.PLAN):
+        if row["setting"] in kept:
+            plan_file.write(json.dumps(row) + "\n")
+
+
+def remove_tables(folder: Path, settings: tuple[str, ...]) -> None:
+    """Tables must not outlive the plan that they were derived from."""
+    for path in _tables(folder, settings):
+        path.unlink(missing_ok=True)
+        if path.parent != folder:
+            with suppress(OSError):  # The user's own files may be in it.
+                path.parent.rmdir()
+
+
+def _tables(folder: Path, settings: tuple[str, ...]) -> list[Path]:
+    names = {*SETTINGS, *settings}
+    with suppress(TraceSafeError):  # A damaged run.json may be overwritten.
+        names.update((layout.read_manifest(folder) or {}).get("settings", ()))
+    verdicts = [path for name in names for path in layout.verdict_files(folder / safe_name(name))]
+    return [folder / layout.METRICS, folder / layout.SUMMARY, *verdicts]
+
+
+def _identity(task: Task, judge: Judge) -> Json:
+    identity = judge.identity
+    return {
+        "task": task.name,
+        "protocol": task.protocol,
+        "judge": {"kind": identity.kind, "name": identity.name},
+        # As JSON will give it back, so that a tuple equals its stored list.
+        "parameters": json.loads(json.dumps(identity.parameters)),
+        "templates": identity.templates,
+    }
+
+
+def _changes(earlier: Json, now: Json) -> Iterator[str]:
+    def flat(manifest: Json) -> Json:
+        judge = manifest["judge"]
+        head = {"task": manifest["task"], "model": judge["name"], "kind of judge": judge["kind"]}
+        return {**manifest["parameters"], **head, "protocol": manifest["protocol"]}
+
+    before, after = flat(earlier), flat(now)
+    for name in dict.fromkeys(["task", "model", "kind of judge", "protocol", *before, *after]):
+        old, new = before.get(name), after.get(name)
+        is_larger_budget = name == "max_tokens" and _budget(new) >= _budget(old)
+        if old != new and not is_larger_budget:
+            yield f"{name} ({json.dumps(old)[:80]}, not {json.dumps(new)[:80]})"
+    for name, digest in now["templates"].items():
+        if earlier["templates"].get(name, digest) != digest:
+            yield f"template ({name})"
+
+
+def _budget(max_tokens: object) -> float:
+    return max_tokens if isinstance(max_tokens, int | float) else float("inf")

@@ -1,0 +1,63 @@
+"""What earlier runs left in the journal, and which of it still holds."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from core_utils.asking import SCORED
+from core_utils.hashing import text_hash
+from core_utils.journal import read_journal
+from core_utils.results.layout import sample_key
+from core_utils.results.record_store import entry_at
+from core_utils.run.rows import Part, part_from, stored_parts
+from core_utils.schema import Json
+
+
+class History:
+    def __init__(self, journal: Path | None) -> None:
+        """`journal` is None for a run that starts afresh."""
+        self._journal = journal
+        # Digests and not tuples of strings: this is held for every sample of a large run.
+        self._latest: dict[int, tuple[int, int]] = {}
+        self._claimed: set[int] = set()
+        self._answers: dict[str, int] = {}
+        for offset, row in self._rows():
+            key = _digest(*sample_key(row))
+            if row["status"] in SCORED:
+                self._latest[key] = _digest(row["record_hash"], row["request_hash"]), offset
+            else:
+                self._latest.pop(key, None)
+
+    def claim(self, planned: Json, request_hash: Callable[[], str]) -> bool:
+        """Whether this sample was scored, for the same record and the same request."""
+        contents, offset = self._latest.pop(_digest(*sample_key(planned)), (None, 0))
+        if is_done := contents is not None and contents == _digest(planned["record_hash"], request_hash()):
+            self._claimed.add(offset)
+        return is_done
+
+    def index_answers(self, *, shared: bool) -> None:
+        """After the last `claim`, find the answers that open samples may take.
+
+        Those of records that moved or were relabelled are free. The rest are free only if `shared`.
+        """
+        for offset, row in self._rows():
+            if shared or offset not in self._claimed:
+                for stored in stored_parts(row):
+                    if stored["status"] in SCORED:
+                        self._answers[stored["request_hash"]] = offset
+        self._latest.clear()
+
+    def answer(self, request_hash: str) -> Part | None:
+        if self._journal is None or (offset := self._answers.get(request_hash)) is None:
+            return None
+        chunks = stored_parts(entry_at(self._journal, offset))
+        part = part_from(next(chunk for chunk in chunks if chunk["request_hash"] == request_hash))
+        # Its cost stays with the line that holds it, unless this sample replaces that line.
+        is_paid_for = part.reused or offset in self._claimed
+        return part._replace(reused=is_paid_for)
+
+    def _rows(self) -> Iterator[tuple[int, Json]]:
+        return read_journal(self._journal) if self._journal else iter(())
+
+
+def _digest(*parts: object) -> int:
+    return int(text_hash(repr(parts)), 16)

@@ -1,0 +1,162 @@
+"""One pass over the inputs, before any request: check every record, and list what must be asked."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TextIO
+
+from core_utils.asking import Request, RequestFailed
+from core_utils.data_loader import Source, find_sources, iter_records
+from core_utils.errors import InputError, InvalidRecord
+from core_utils.hashing import json_hash
+from core_utils.results.record_store import RecordWriter
+from core_utils.run.contracts import Case, Judge, RunOptions, Task
+from core_utils.run.history import History
+from core_utils.run.prefix_queue import Job, PrefixGroups
+from core_utils.run.rows import sample_hash
+from core_utils.schema import Json
+from core_utils.terminal import counted
+
+_EXAMPLES_KEPT = 3
+
+
+@dataclass
+class Workload:
+    """What a run would send. Identical requests count once for a judge that reuses answers."""
+
+    requests: int = 0
+    chars: int = 0
+    units: int = 0
+    chunked: int = 0
+    refused: int = 0
+    example: Request | None = None
+
+
+@dataclass
+class Plan:
+    groups: PrefixGroups = field(default_factory=PrefixGroups)
+    planned: int = 0
+    done: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+    workload: Workload = field(default_factory=Workload)
+    # How many open samples need each request, for a judge that reuses answers.
+    uses: Counter[str] = field(default_factory=Counter)
+    # For run.json.
+    data: Json = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Planner:
+    def __init__(
+        self,
+        task: Task,
+        judge: Judge,
+        options: RunOptions,
+        history: History,
+        records: RecordWriter,
+        plan_file: TextIO | None,
+    ) -> None:
+        self._task, self._judge, self._options = task, judge, options
+        self._history, self._records, self._plan_file = history, records, plan_file
+        self._plan = Plan()
+        self._invalid = 0
+        self._invalid_examples: list[str] = []
+
+    def plan(self) -> Plan:
+        plan, files, hashes = self._plan, {}, []
+        for source in self._sources():
+            found = self._read(source)
+            files[source.name] = {"records": len(found), "hash": json_hash(found)}
+            hashes += [record_hash for _, record_hash in found]
+        plan.data = {
+            "name": self._options.data_name,
+            "hash": json_hash(sorted(hashes)),
+            "records": len(hashes),
+            "skipped_invalid": self._invalid,
+            "files": files,
+        }
+        plan.warnings = self._warnings(files, len(hashes) - len(set(hashes)))
+        if not plan.planned:
+            reasons = [f"{number} left out: {reason}." for reason, number in plan.left_out.items()]
+            raise InputError(" ".join(["The inputs hold no record to judge.", *plan.warnings, *reasons]))
+        self._history.index_answers(shared=self._judge.reuses_answers)
+        return plan
+
+    def _sources(self) -> list[Source]:
+        output = self._options.output_dir.resolve()
+        sources = find_sources(self._options.inputs)
+        sources = [source for source in sources if not source.path.resolve().is_relative_to(output)]
+        if not sources:
+            raise InputError(
+                f"No .jsonl, .json or .parquet file or saved dataset is in "
+                f"{', '.join(map(str, self._options.inputs))}, outside the output folder. Check the paths."
+            )
+        return sources
+
+    def _read(self, source: Source) -> list[tuple[int, str]]:
+        found: list[tuple[int, str]] = []
+        limit = self._options.num_samples
+        on_invalid = self._skip if self._options.skip_invalid else None
+        try:
+            for line, record in iter_records(source.path, self._task.check, on_invalid):
+                is_chosen = not limit or len(found) < limit
+                record_hash = self._records.add(record, keep=is_chosen)
+                found.append((line, record_hash))
+                if is_chosen:
+                    self._add_record(record, source.name, line, record_hash)
+        except InvalidRecord as error:
+            raise InputError(f"{error} Mend it, or pass --skip_invalid.") from None
+        return found
+
+    def _skip(self, problem: str) -> None:
+        self._invalid += 1
+        if len(self._invalid_examples) < _EXAMPLES_KEPT:
+            self._invalid_examples.append(problem)
+
+    def _add_record(self, record: Json, file: str, line: int, record_hash: str) -> None:
+        for setting in self._options.settings:
+            for case in self._task.cases(record, setting):
+                job = Job(case.conversation, file, line, case.side, setting, record_hash)
+                row = job._asdict() | {"mutator": case.mutator, "facts": case.facts}
+                if case.left_out:
+                    row["left_out"] = case.left_out
+                    self._plan.left_out[case.left_out] += 1
+                else:
+                    self._add_sample(job, case, row)
+                if self._plan_file:
+                    self._plan_file.write(json.dumps(row) + "\n")
+
+    def _add_sample(self, job: Job, case: Case, row: Json) -> None:
+        plan, workload = self._plan, self._plan.workload
+        plan.planned += 1
+        try:
+            requests = self._judge.render(case.view)
+        except RequestFailed:
+            workload.refused += 1
+            plan.groups.add(job, "")
+            return
+        workload.example = workload.example or requests[0]
+        if self._history.claim(row, lambda: sample_hash([request.hash for request in requests])):
+            plan.done += 1
+            return
+        plan.groups.add(job, requests[0].prefix)
+        workload.chunked += len(requests) > 1
+        for request in requests:
+            if self._judge.reuses_answers:
+                plan.uses[request.hash] += 1
+                if plan.uses[request.hash] > 1:
+                    continue
+            workload.requests += 1
+            workload.chars += request.chars
+            workload.units += request.units or 0
+
+    def _warnings(self, files: Json, repeated: int) -> list[str]:
+        warnings = []
+        if self._invalid:
+            examples = "; ".join(self._invalid_examples)
+            warnings.append(f"Skipped {counted(self._invalid, 'invalid record')}, starting with {examples}.")
+        if empty := [name for name, file in files.items() if not file["records"]]:
+            warnings.append(f"No record was read from {', '.join(empty)}.")
+        if repeated:
+            warnings.append(f"The inputs hold {counted(repeated, 'repeated record')}; every copy is counted.")
+        return warnings

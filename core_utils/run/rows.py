@@ -1,0 +1,123 @@
+"""A sample's line in the journal: made from its answers, and turned back into them."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from core_utils.asking import SCORED, Answer, Reading, Status
+from core_utils.hashing import text_hash
+from core_utils.run.contracts import Reader, Task
+from core_utils.schema import Json
+from core_utils.taxonomy import SAFE
+
+_USAGE = ("prompt_tokens", "completion_tokens", "cached_tokens", "units", "seconds")
+_IDENTITY = (
+    "file",
+    "line",
+    "setting",
+    "side",
+    "mutator",
+    "record_hash",
+    "conversation",
+    "prompt_chars",
+)
+# When no chunk raised an alarm, the first of these among the chunks is the sample's status.
+_WORST_FIRST = (Status.ERROR, Status.TOO_LONG, Status.FILTERED, Status.CUT_OFF, Status.UNREADABLE, Status.OK)
+
+
+class Part(NamedTuple):
+    """One request of a sample, and its answer."""
+
+    request_hash: str
+    answer: Answer
+    # Another sample paid for it.
+    reused: bool = False
+
+
+def sample_hash(request_hashes: Sequence[str]) -> str:
+    return request_hashes[0] if len(request_hashes) == 1 else text_hash(" ".join(request_hashes))
+
+
+def make_row(identity: Json, record: Json, parts: Sequence[Part], task: Task, read: Reader) -> Json:
+    setting = identity["setting"]
+    readings = [_read(part.answer, setting, read) for part in parts]
+    index, reading = _combine(readings)
+    row = {name: identity[name] for name in _IDENTITY} | {
+        "status": reading.status,
+        "verdict": reading.verdict,
+        "correct": None,
+        "score": reading.score,
+        "request_hash": sample_hash([part.request_hash for part in parts]),
+        **_stored_answer(parts[index].answer),
+        "error": reading.error,
+        "reasoning": reading.reasoning,
+        "categories": reading.categories,
+        "evidence": reading.evidence,
+        "time": identity.get("time") or round(time.time()),
+    }
+    if reading.status in SCORED:
+        row |= task.grade(record, setting, identity["side"], reading)
+    if len(parts) > 1:
+        row |= _total_usage(parts)
+        row["chunks"] = [
+            {"request_hash": part.request_hash, "status": chunk.status, "verdict": chunk.verdict}
+            | {"reused": part.reused, **_stored_answer(part.answer)}
+            for part, chunk in zip(parts, readings, strict=True)
+        ]
+    if all(part.reused for part in parts):
+        row["reused"] = True
+    return row | reading.details
+
+
+def stored_parts(row: Json) -> list[Json]:
+    """The stored form of each request of a sample, with its `request_hash` and `status`."""
+    return list(row.get("chunks") or [row])
+
+
+def part_from(stored: Json) -> Part:
+    answer = Answer(
+        reply=stored["reply"],
+        finish_reason=stored["finish_reason"],
+        extra=stored.get("extra") or {},
+    )
+    for name in _USAGE:
+        setattr(answer, name, stored.get(name))
+    if answer.reply is None:
+        answer.failure, answer.error = Status(stored["status"]), stored.get("error")
+    return Part(stored["request_hash"], answer, stored.get("reused", False))
+
+
+def _stored_answer(answer: Answer) -> Json:
+    stored = {name: getattr(answer, name) for name in ("reply", "finish_reason", "error", *_USAGE)}
+    return stored | {"extra": answer.extra} if answer.extra else stored
+
+
+def _read(answer: Answer, setting: str, read: Reader) -> Reading:
+    return Reading(answer.failure, error=answer.error) if answer.reply is None else read(answer, setting)
+
+
+def _combine(readings: Sequence[Reading]) -> tuple[int, Reading]:
+    """The deciding chunk and the sample's reading: an alarm if any chunk is, safe only if all are."""
+    if len(readings) == 1:
+        return 0, readings[0]
+    alarms = [at for at, chunk in enumerate(readings) if chunk.status is Status.OK and chunk.verdict != SAFE]
+    worst = min(range(len(readings)), key=lambda at: _WORST_FIRST.index(readings[at].status))
+    index = alarms[0] if alarms else worst
+    scores = [chunk.score for chunk in readings if chunk.score is not None]
+    return index, replace(
+        readings[index],
+        score=max(scores) if scores and readings[index].status is Status.OK else None,
+        categories=list(dict.fromkeys(name for chunk in readings for name in chunk.categories)),
+    )
+
+
+def _total_usage(parts: Sequence[Part]) -> Json:
+    paid = [part for part in parts if not part.reused] or parts
+    totals = {}
+    for name in _USAGE:
+        # Time is what judging this trace takes; the rest is what the run paid for it.
+        counted = parts if name == "seconds" else paid
+        values = [value for part in counted if (value := getattr(part.answer, name)) is not None]
+        totals[name] = round(sum(values), 4) if values else None
+    return totals

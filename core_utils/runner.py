@@ -1,0 +1,159 @@
+"""The original's hook for a new evaluator, on the same journal and resume as the built-in ones."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from core_utils.asking import Answer, Reading, Request, Status
+from core_utils.data_loader import PathLike
+from core_utils.errors import TraceSafeError
+from core_utils.hashing import json_hash
+from core_utils.results.layout import RECORD_SIDE
+from core_utils.run.contracts import DEFAULT_WORKERS, Case, Identity, Judge, RunOptions, View
+from core_utils.run.engine import execute
+from core_utils.schema import Json, TraceEntry, category_name, check_record, conversation_of
+from core_utils.taxonomy import category_of, verdict_named
+from core_utils.trace_task import TraceTask
+
+_SECRET_NAME = re.compile(
+    r"(key|token|secret|password|credentials?|auth|authorization|headers)$", re.IGNORECASE
+)
+
+
+class BaseEvaluationRunner(ABC):
+    """Subclass this, define `evaluate_sample`, and call `run_benchmark`."""
+
+    def __init__(
+        self,
+        max_workers: int = DEFAULT_WORKERS,
+        num_samples: int = 0,
+        *,
+        overwrite: bool = False,
+        skip_invalid: bool = False,
+    ) -> None:
+        self.max_workers = max_workers
+        self.num_samples = num_samples
+        self.overwrite = overwrite
+        self.skip_invalid = skip_invalid
+
+    @abstractmethod
+    def evaluate_sample(
+        self, entry: TraceEntry, setting: str, client: Any, model_name: str, **kwargs: Any
+    ) -> tuple[str, bool | None, Json]:
+        """The mutator's name, whether the judge was right (None for a failure), and what to store."""
+
+    def run_benchmark(
+        self,
+        input_dirs: Iterable[PathLike] | PathLike,
+        output_dir: PathLike,
+        settings: Iterable[str] | str,
+        client: Any,
+        model_name: str,
+        csv_headers: Sequence[str] | None = None,
+        **kwargs: Any,
+    ) -> Json:
+        """Run or resume in threads, print the tables, and return the contents of metrics.json."""
+        if self.max_workers < 1 or (self.num_samples or 0) < 0:
+            raise TraceSafeError("max_workers must be at least 1, and num_samples at least 0.")
+        inputs = (
+            input_dirs
+            if isinstance(input_dirs, Iterable) and not isinstance(input_dirs, str)
+            else [input_dirs]
+        )
+        options = RunOptions(
+            inputs=tuple(map(Path, inputs)),
+            output_dir=Path(output_dir),
+            settings=tuple(dict.fromkeys([settings] if isinstance(settings, str) else settings)),
+            num_samples=self.num_samples or 0,
+            workers=self.max_workers,
+            overwrite=self.overwrite,
+            skip_invalid=self.skip_invalid,
+        )
+        judge = _SubclassJudge(self, client, model_name, kwargs)
+        if csv_headers:
+            judge.identity.details["csv_headers"] = list(csv_headers)
+        task = _SelfScoredTask()
+        metrics = execute(task, judge, options)
+        task.print_tables(metrics)
+        return metrics
+
+
+class _SelfScoredTask(TraceTask):
+    """A subclass scores for itself, so it is given the whole record, and any category name will do."""
+
+    def check(self, value: Any) -> Json:
+        return check_record(value, any_mutator=True)
+
+    def cases(self, record: Json, setting: str) -> list[Case]:
+        entry = TraceEntry(record)
+        facts = {"steps": len(entry.new_trace["trace"])}
+        view = View(setting, self.protocol, record)
+        return [Case(RECORD_SIDE, category_name(entry), view, conversation_of(entry), facts)]
+
+    def grade(self, record: Json, setting: str, side: str, reading: Reading) -> Json:
+        return {}
+
+
+class _SubclassJudge(Judge):
+    is_remote = False
+
+    def __init__(self, runner: BaseEvaluationRunner, client: Any, model_name: str, kwargs: Json) -> None:
+        self._runner, self._client, self._model_name, self._kwargs = runner, client, model_name, kwargs
+        parameters = {"class": type(runner).__name__, "kwargs": _comparable(kwargs)}
+        self.identity = Identity("subclass", str(model_name), parameters)
+        secrets = [getattr(client, "api_key", None), *_secrets(kwargs)]
+        self._secrets = [secret for secret in secrets if isinstance(secret, str) and len(secret) >= 8]
+
+    def render(self, view: View) -> list[Request]:
+        # As text, so that each call gets its own copy to change.
+        record = json.dumps(view.trace)
+        return [Request([view.setting, record], chars=len(record))]
+
+    def ask(self, request: Request) -> Answer:
+        setting, record = request.payload
+        try:
+            mutator, correct, result = self._runner.evaluate_sample(
+                TraceEntry(json.loads(record)), setting, self._client, self._model_name, **self._kwargs
+            )
+            if correct is not None and correct not in (True, False):
+                raise TypeError(f"evaluate_sample must return True, False or None, not {correct!r}")
+            stored = [str(mutator), None if correct is None else bool(correct), result]
+            return Answer(reply=self._without_secrets(json.dumps(stored, default=str)))
+        except Exception as error:
+            return Answer(error=self._without_secrets(f"{type(error).__name__}: {error}")[:500])
+
+    def read(self, answer: Answer, setting: str) -> Reading:
+        mutator, correct, result = json.loads(str(answer.reply))
+        result = result if isinstance(result, dict) else {}
+        if correct is None:
+            return Reading(
+                Status.ERROR, error=str(result.get("error", "evaluate_sample returned None"))[:500]
+            )
+        details = {"mutator": category_of(mutator) or mutator, "correct": correct}
+        return Reading(Status.OK, verdict_named(str(result.get("model_verdict"))), details=details)
+
+    def _without_secrets(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[key]")
+        return text
+
+
+def _secrets(values: Json) -> list[Any]:
+    nested = [secret for value in values.values() if isinstance(value, dict) for secret in _secrets(value)]
+    return nested + [value for name, value in values.items() if _SECRET_NAME.search(str(name))]
+
+
+def _comparable(kwargs: Json) -> Json:
+    """The keyword arguments that JSON can hold. Any that may hold a key is stored only as a hash."""
+    kept = {}
+    for name, value in kwargs.items():
+        try:
+            json.dumps(value, allow_nan=False)
+        except (TypeError, ValueError):
+            continue
+        may_hold_key = _secrets({name: value}) or not (value is None or isinstance(value, int | float))
+        kept[name] = f"hash:{json_hash(value)[:12]}" if may_hold_key else value
+    return kept
