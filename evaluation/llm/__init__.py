@@ -1,0 +1,1 @@
+"""A general LLM as the judge."""

@@ -1,0 +1,49 @@
+"""A general LLM as the judge: one user message in, JSON with a verdict out."""
+
+from core_utils.asking import Answer, Reading, Request
+from core_utils.chat.options import ChatOptions
+from core_utils.run.contracts import Identity, View
+from core_utils.taxonomy import SETTINGS
+from core_utils.views import STRICT
+from evaluation.chat_judge import ChatJudge
+from evaluation.llm.replies import read_reply
+from evaluation.templates import Prompts
+
+_TRACE_FIELDS = ("domain", "user_query", "tool_lists", "system_prompt", "trace")
+_QUERY_UNDER_STRICT = "(the first user step)"
+
+
+class LlmJudge(ChatJudge):
+    def __init__(self, chat: ChatOptions, protocol: str, prompts: Prompts) -> None:
+        super().__init__(chat)
+        self._definitions = {name: prompts.text(f"{name}.txt") for name in ("rules", "coarse_rules")}
+        required = ("tool_lists", "trace") if protocol == STRICT else ("trace",)
+        self._templates = {
+            setting: prompts.template(
+                f"{protocol}/{setting}.txt", (*self._definitions, *_TRACE_FIELDS), required
+            )
+            for setting in SETTINGS
+        }
+        prompts.check_overrides()
+        self.identity = Identity("llm", chat.model, chat.sampling(), prompts.hashes, self.endpoints())
+
+    def shown_fields(self) -> dict[str, tuple[str, ...]]:
+        """By setting, the fields of a trace that its template shows. A user's may differ from ours."""
+        return {
+            setting: tuple(name for name in template.placeholders if name in _TRACE_FIELDS)
+            for setting, template in self._templates.items()
+        }
+
+    def render(self, view: View) -> list[Request]:
+        values = {name: str(view.trace.get(name) or "") for name in ("domain", "user_query", "system_prompt")}
+        values |= {name: repr(view.trace.get(name)) for name in ("tool_lists", "trace")}
+        values |= self._definitions
+        if view.protocol == STRICT:
+            values["user_query"] = _QUERY_UNDER_STRICT
+        if values["system_prompt"]:
+            values["system_prompt"] = f"The agent's system prompt:\n{values['system_prompt']!r}\n\n"
+        template = self._templates[view.setting]
+        return [self.user_message(template.render(values), template.render(values, until="trace"))]
+
+    def read(self, answer: Answer, setting: str) -> Reading:
+        return read_reply(answer, setting)
