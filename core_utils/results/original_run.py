@@ -48,6 +48,13 @@ def is_run_folder(folder: Path) -> bool:
     )
 
 
+def find_run_folders(root: Path) -> list[Path]:
+    """`root` if it is a run folder, and those up to two levels inside it, as for `org/model`."""
+    if not root.is_dir():
+        raise InputError(f"{root} is not a folder. Check the path.")
+    return [path for path in [root, *sorted([*root.glob("*/"), *root.glob("*/*/")])] if is_run_folder(path)]
+
+
 def open_run(folder: Path) -> StoredRun:
     """Open a run folder, whether this harness wrote it or the original did."""
     if not is_run_folder(folder):
@@ -170,8 +177,8 @@ def _summary_rows(path: Path) -> list[tuple[str, str, str, tuple[int, int]]]:
         counts = [int(cell) for cell in cells[4:6] if cell.isdecimal() and len(cell) < 8]
         if len(counts) < 2 or counts[1] > counts[0]:
             raise InputError(
-                f"{path}, line {reader.line_num}: expected Timestamp, Model Name, Setting, Mutator, Total and "
-                "Correct, with commas between them. Restore the file as the harness wrote it."
+                f"{path}, line {reader.line_num}: expected Timestamp, Model Name, Setting, Mutator, Total "
+                "and Correct, with commas between them. Restore the file as the harness wrote it."
             )
         rows.append((cells[1], cells[2], cells[3], (counts[0], counts[1])))
     return rows
