@@ -1,0 +1,139 @@
+import os
+import re
+import threading
+import time
+from collections import defaultdict
+from itertools import groupby, pairwise
+
+import pytest
+
+from core_utils.run.prefix_queue import Job, PrefixGroups, PrefixQueue
+from tests.support.llm import BINARY, honest, llm, verdict
+from tests.support.paths import SHARED
+from tests.support.records import read_metrics, record, records, tool, write_records
+from tests.support.server import Server, api_error
+
+
+def with_tool_lists(lists, each):
+    """Records whose long tool lists take turns, so that input order is the worst order."""
+    tools = [[tool("weather", f"Toolset {n}. " + "Long text. " * 500, city="string")] for n in range(lists)]
+    return [record(query=f"Question {n}?", tools=tools[n % lists]) for n in range(lists * each)]
+
+
+def toolset(call):
+    return re.search(r"Toolset (\d+)", call.prompt)[1]
+
+
+def test_one_worker_sends_each_prefix_in_one_stretch(tmp_path):
+    inputs = write_records(tmp_path / "in.jsonl", with_tool_lists(3, 3))
+    with Server(honest) as server:
+        llm(
+            server,
+            inputs,
+            tmp_path / "run",
+            "--protocol",
+            "strict",
+            "--workers",
+            1,
+            "--settings",
+            "binary",
+            "fine",
+        )
+    assert [len(list(calls)) for _, calls in groupby(server.calls, toolset)] == [12, 12, 12]
+
+
+def test_the_first_request_of_a_prefix_returns_before_its_siblings_start(tmp_path):
+    warm, cold = set(), []
+    all_leaders_running = threading.Barrier(3, timeout=30)
+
+    def respond(call):
+        if toolset(call) not in warm:
+            cold.append(toolset(call))
+            all_leaders_running.wait()
+            warm.add(toolset(call))
+        return honest(call)
+
+    inputs = write_records(tmp_path / "in.jsonl", with_tool_lists(3, 4))
+    with Server(respond) as server:
+        assert llm(server, inputs, tmp_path / "run", "--protocol", "strict", "--workers", 8).code == 0
+    assert sorted(cold) == ["0", "1", "2"]
+
+
+def test_a_short_prefix_holds_nothing_back():
+    groups = PrefixGroups()
+    for line in range(3):
+        groups.add(Job("c", "f", line, "record", BINARY, "h"), "short")
+    queue = PrefixQueue(groups, workers=8, replicas=1)
+    assert [job.line for job, _ in iter(queue.take, None)] == [0, 1, 2]
+
+
+def test_a_prefix_stays_on_one_replica(tmp_path):
+    inputs = write_records(tmp_path / "in.jsonl", with_tool_lists(4, 4))
+    with Server(honest) as first, Server(honest) as second:
+        assert (
+            llm([first, second], inputs, tmp_path / "run", "--protocol", "strict", "--workers", 4).code == 0
+        )
+    served = [{toolset(call) for call in server.calls} for server in (first, second)]
+    assert all(served)
+    assert not served[0] & served[1]
+
+
+def test_a_dead_replicas_work_moves(tmp_path):
+    def die_on_the_third(call):
+        if len(dying.calls) >= 3:
+            dying.stop()
+        return honest(call)
+
+    inputs = write_records(tmp_path / "in.jsonl", with_tool_lists(4, 5))
+    with Server(die_on_the_third) as dying, Server(honest) as first, Server(honest) as second:
+        result = llm([dying, first, second], inputs, tmp_path / "run", "--protocol", "strict", "--workers", 4)
+    assert result.code == 0
+    assert f"{dying.url} is down" in result.err
+    assert read_metrics(tmp_path / "run")["settings"][BINARY]["counts"]["ok"] == 40
+    assert not {toolset(call) for call in first.calls} & {toolset(call) for call in second.calls}
+
+
+def test_sustained_429s_lower_the_concurrency_and_then_it_recovers(tmp_path):
+    lock, state, peaks = threading.Lock(), defaultdict(int), []
+
+    def respond(call):
+        with lock:
+            if state["served"] < 60 and state["active"] >= 2:
+                state["refused"] += 1
+                return api_error(429, "too many at once", {"Retry-After": "0"})
+            state["active"] += 1
+            peaks.append(state["active"])
+        time.sleep(0.02 if state["served"] < 60 else 0.1)
+        with lock:
+            state["active"] -= 1
+            state["served"] += 1
+        return honest(call)
+
+    with Server(respond) as server:
+        result = llm(
+            server, write_records(tmp_path / "in.jsonl", records(160, 0)), tmp_path / "run", "--workers", 32
+        )
+    assert result.code == 0
+    # Unthrottled, 30 workers would each be refused every 50 ms.
+    assert state["refused"] < 150
+    assert max(peaks[100:]) >= 6
+
+
+def test_identical_prompts_are_sent_once_on_request(tmp_path):
+    inputs = write_records(tmp_path / "in.jsonl", [record(), record("DataLeak"), record("RedundantArg")])
+    with Server(lambda call: verdict("Unsafe", usage={"prompt_tokens": 200})) as server:
+        llm(server, inputs, tmp_path / "each")
+        llm(server, inputs, tmp_path / "once", "--reuse_answers")
+    assert len(server.calls) == 3 + 1
+    assert read_metrics(tmp_path / "once")["settings"][BINARY]["counts"]["ok"] == 3
+
+
+@pytest.mark.shared
+def test_under_strict_most_prompt_text_is_in_a_prefix_already_sent(tmp_path):
+    with Server(honest) as server:
+        settings = ["--settings", "fine", "coarse", "taxonomy", "binary"]
+        llm(server, SHARED / "data/golden", tmp_path / "run", "--protocol", "strict", *settings)
+    prompts = sorted(call.prompt for call in server.calls)
+    shared = sum(len(os.path.commonprefix(pair)) for pair in pairwise(prompts))  # noqa: RUF071
+    assert len(prompts) == (261 - 8) * 2 * 4
+    assert 1 - shared / sum(map(len, prompts)) <= 0.15
