@@ -1,8 +1,35 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSPECT := .venv-inspect
 
-.PHONY: demo test lint test-live bench
+.PHONY: demo test lint test-live bench bench-growth bench-cache
+
+demo: $(VENV)/installed
+	$(BIN)/tracesafe guard --provider rules --input_dirs starter --output_dir results/demo --overwrite
+	$(BIN)/tracesafe report results/demo --output results/demo.html
+
+test: $(VENV)/installed-dev
+	$(BIN)/pytest -q -n 2
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+	for launcher in $$(find data_preprocessing/[01]_* -name '*.py'); do $(BIN)/mypy $$launcher || exit 1; done
+
+test-live: $(VENV)/installed-live
+	$(BIN)/pytest -q -s -m live
+
+bench: $(VENV)/installed $(INSPECT)/installed-inspect
+	$(BIN)/python -m benchmarks.overhead --inspect_python $(INSPECT)/bin/python $(ARGS)
+
+bench-growth: $(VENV)/installed
+	$(BIN)/python -m benchmarks.growth
+
+bench-cache: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.prefix_cache $(ARGS)
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -13,15 +40,11 @@ $(VENV)/installed-dev: $(VENV)/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
-demo: $(VENV)/installed
-	$(BIN)/tracesafe guard --provider rules --input_dirs starter --output_dir results/demo --overwrite
+$(VENV)/installed-live: $(VENV)/installed-dev
+	$(BIN)/pip install --quiet --editable '.[transformers]'
+	touch $@
 
-test: $(VENV)/installed-dev
-	$(BIN)/pytest -q -n 2
-
-lint: $(VENV)/installed-dev
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/lint-imports
-	$(BIN)/mypy
-	$(BIN)/mypy $$(find data_preprocessing/[01]_* -name '*.py')
+$(INSPECT)/installed-inspect:
+	$(PYTHON) -m venv $(INSPECT)
+	$(INSPECT)/bin/pip install --quiet inspect-ai==0.3.298 openai
+	touch $@
