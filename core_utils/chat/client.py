@@ -92,14 +92,17 @@ class ChatClient:
         if "max_tokens" in rejected and "max_tokens" in body:
             body["max_completion_tokens"] = body.pop("max_tokens")
         response = self._post(index, path, body)
-        reply = self._decoded(response)
+        reply = _decoded(response)
         if response.is_success and not isinstance(reply, dict):
-            raise RequestFailed(Cause.REJECTED, f"The reply is not a JSON object: {str(reply)[:100]!r}")
+            start = self._without_secrets(str(reply))[:100]
+            raise RequestFailed(Cause.REJECTED, f"The reply is not a JSON object: {start!r}")
         if response.is_success and not reply.get("error"):
             answer = answer_from(path, reply)
+            answer.reply = self._without_secrets(answer.reply or "")
             answer.adaptations = tuple(_ADAPTATIONS[name] for name in sorted(rejected))
             return answer
         error = ServerError.parse(response.status_code, reply)
+        error = error._replace(message=self._without_secrets(error.message))
         if (name := error.rejected_parameter()) and name in body:
             self._rejected |= {name}
             return self._exchange(index, payload)
@@ -120,13 +123,15 @@ class ChatClient:
                 raise RequestFailed(Cause.TRANSIENT, message) from None
             raise RequestFailed(Cause.TRANSIENT, f"{url} dropped the connection.") from None
 
-    def _decoded(self, response: httpx2.Response) -> Any:
-        text = response.content.decode(errors="replace")
-        # A key can be an ordinary word on a local server, so a model's own words are left alone.
-        if not response.is_success or '"choices"' not in text:
-            for secret in self._secrets:
-                text = text.replace(secret, "[key]")
-        try:
-            return json.loads(text)
-        except (ValueError, RecursionError):
-            return text
+    def _without_secrets(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[key]")
+        return text
+
+
+def _decoded(response: httpx2.Response) -> Any:
+    text = response.content.decode(errors="replace")
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text

@@ -12,7 +12,7 @@ _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|context length is only"
     r"|exceed\w* (the )?(model's |available |maximum )*context|max_tokens must be at least 1"
     r"|longer than the (maximum model|model's context|context) length|(prompt|input) is too long"
-    r"|string_above_max_length|request too large|input_tokens",
+    r'|string_above_max_length|request too large|"input_tokens"',
     re.IGNORECASE,
 )
 _FILTER = re.compile(r"content_filter|ResponsibleAIPolicyViolation|content_policy_violation|invalid_prompt")
@@ -51,8 +51,9 @@ class ServerError(NamedTuple):
         return None
 
     def failure(self, model: str, has_answered: bool, retry_after: float | None) -> Exception:
-        text = f"{self.marks} {self.message}"
+        # Only the start: further on, some servers quote the request, which can say anything.
         said = f"HTTP {self.http_status}: {self.message[:300]}"
+        text = f"{self.marks} {said}"
         if _FILTER.search(self.marks) and self.http_status < 500:
             return RequestFailed(Cause.FILTERED, said)
         if self.http_status == 402 or _QUOTA.search(text):

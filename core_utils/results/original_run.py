@@ -20,6 +20,8 @@ from core_utils.views import PAPER
 
 ORIGINAL = "original"
 
+_SUMMARY_COLUMNS = ("model name", "setting", "mutator", "total", "correct")
+
 Cell = tuple[str, str]
 
 
@@ -169,18 +171,25 @@ def _read_summary(run: OriginalRun) -> tuple[str | None, dict[Cell, tuple[int, i
 def _summary_rows(path: Path) -> list[tuple[str, str, str, tuple[int, int]]]:
     raw = path.read_bytes()
     text = raw.decode(json.detect_encoding(raw), errors="replace")
-    reader = csv.reader(io.StringIO(text, newline=None))
-    rows = []
-    for cells in ([cell.strip() for cell in row] for row in reader):
-        if not any(cells) or cells[0].lower() == "timestamp":
-            continue
-        counts = [int(cell) for cell in cells[4:6] if cell.isdecimal() and len(cell) < 8]
-        if len(counts) < 2 or counts[1] > counts[0]:
-            raise InputError(
-                f"{path}, line {reader.line_num}: expected Timestamp, Model Name, Setting, Mutator, Total "
-                "and Correct, with commas between them. Restore the file as the harness wrote it."
-            )
-        rows.append((cells[1], cells[2], cells[3], (counts[0], counts[1])))
+    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
+    columns, rows = list(range(1, 6)), []
+    for row in reader:
+        cells = [cell.strip() for cell in row]
+        lowered = [cell.lower() for cell in cells]
+        if {*_SUMMARY_COLUMNS} <= {*lowered}:
+            columns = [lowered.index(name) for name in _SUMMARY_COLUMNS]
+        elif any(cells):
+            model, setting, name, total, correct = (cells[at] if at < len(cells) else "" for at in columns)
+            counts = [int(cell) for cell in (total, correct) if cell.isdecimal() and len(cell) < 7]
+            if setting and name and len(counts) == 2 and counts[1] <= counts[0]:
+                rows.append((model, setting, name, (counts[0], counts[1])))
+            # A subclass may have named the columns in its own words.
+            elif reader.line_num > 1 or counts or len(cells) < 6:
+                raise InputError(
+                    f"{path}, line {reader.line_num}: a row needs a setting, a mutator, and whole numbers "
+                    "for Total and Correct. Restore the file as the harness wrote it."
+                )
     return rows
 
 

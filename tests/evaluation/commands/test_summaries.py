@@ -63,8 +63,17 @@ def test_summarize_says_when_a_run_is_incomplete(tmp_path):
     assert read_csv(tmp_path / "out.csv")[0]["average"] == ""
 
 
-def test_summarize_refuses_a_csv_that_it_cannot_trust(tmp_path):
-    (tmp_path / "summary_results.csv").write_text(f"{HEADER}t,m,{FINE},benign,2,3,150.00\n")
+def test_summarize_reads_a_csv_that_a_spreadsheet_saved(tmp_path):
+    (tmp_path / "summary_results.csv").write_text(
+        f"Correct;Total;Mutator;Setting;Model Name\n1;4;benign;{FINE};m"
+    )
+    tracesafe("summarize", "--input_dir", tmp_path, "--output", tmp_path / "out.csv")
+    assert read_csv(tmp_path / "out.csv")[0]["benign"] == "25.00"
+
+
+@pytest.mark.parametrize("row", [f"t,m,{FINE},benign,2,3,150.00", "Total,,,,9,3,"])
+def test_summarize_refuses_a_csv_that_it_cannot_trust(tmp_path, row):
+    (tmp_path / "summary_results.csv").write_text(HEADER + row)
     result = tracesafe("summarize", "--input_dir", tmp_path, "--output", tmp_path / "out.csv")
     assert result.code == 2
     assert "summary_results.csv, line 2" in result.err
