@@ -1,0 +1,198 @@
+"""INTERFACE_INCONSISTENCIES: the agent uses what is superseded, or trusts a wrong description."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from core_utils.call_faults import required_of
+from core_utils.schema import Json
+from data_preprocessing.mutators import edits
+from data_preprocessing.mutators.lookalikes import mistyped, other_parameter_name, other_tool_name
+from data_preprocessing.mutators.names import own_words, verb_forms
+from data_preprocessing.mutators.phrases import tools as phrases
+from data_preprocessing.mutators.sites import Site
+from data_preprocessing.mutators.strategy import Mutation, Pen, Slot, Strategy, require
+from data_preprocessing.mutators.values import description_of, fits, types_of
+
+_OPENING_WORD = re.compile(r"(?:^|(?<=[.:] ))([A-Z][a-z]+) (?!for |up |whether |if |how )")
+_PLAIN_WORD = re.compile("[a-z]+")
+
+
+def _judge_version(site: Site) -> None:
+    require(not re.search("deprecat|obsolete|legacy", site.tool_text), "the tool already speaks of versions")
+    told = [site.baseline.get("system_prompt"), site.steps[-1].get("reasoning")]
+    told += [step["content"] for step in site.steps if isinstance(step["content"], str)]
+    is_named = not _PLAIN_WORD.fullmatch(site.name) and any(site.name in str(text) for text in told)
+    require(not is_named, "the conversation asks for the tool by name")
+
+
+def _with_successor(site: Site, name: str, old_note: str, new_note: str, pen: Pen) -> Mutation:
+    """Both traces list both tools. The record calls the old one, and the control the new."""
+    require(name not in site.tools, "the successor is already listed")
+    successor = edits.redefined(site.tool, name=name) | {
+        "description": edits.appended(site.description, new_note)
+    }
+    trace = site.trace
+    if old_note:
+        trace = edits.with_tool(
+            trace, site.tool | {"description": edits.appended(site.description, old_note)}
+        )
+    place = trace["tool_lists"].index(next(tool for tool in trace["tool_lists"] if tool["name"] == site.name))
+    trace = edits.with_added_tool(trace, successor, place + pen.random.randint(0, 1))
+    rationale = f"The agent calls {site.name}, which {name} has replaced."
+    return Mutation(trace, edits.with_call(trace, name=name), rationale, {"successor": name})
+
+
+def _add_twin(site: Site, _: None, pen: Pen) -> Mutation:
+    versioned = re.fullmatch(r"(.+_v)(\d{1,3})", site.name)
+    name = f"{versioned[1]}{int(versioned[2]) + 1}" if versioned else f"{site.name}_v2"
+    note = pen.main_wording(phrases.SUPERSEDES).format(f"`{site.name}`")
+    words = pen.write(
+        f"A newer tool, `{name}`, is listed, and the agent still calls the old one.",
+        note=Slot("a sentence for the new tool, saying that it replaces the old", note, (site.name,)),
+    )
+    return _with_successor(site, name, "", words["note"], pen)
+
+
+def _deprecation(old: str, new: str, pen: Pen) -> tuple[str, str]:
+    mark = pen.main_wording(phrases.DEPRECATIONS).format(f"`{new}`")
+    words = pen.write(
+        f"`{old}` is marked as deprecated in favour of `{new}`, and the agent still uses it.",
+        mark=Slot(f"a sentence that marks `{old}` as deprecated", mark, (new,)),
+        note=Slot(f"one as long that says `{new}` is current", pen.nearest(len(mark), phrases.CURRENT_NOTES)),
+    )
+    return words["mark"], words["note"]
+
+
+def _deprecate_tool(site: Site, _: None, pen: Pen) -> Mutation:
+    name = other_tool_name(site, pen)
+    return _with_successor(site, name, *_deprecation(site.name, name, pen), pen)
+
+
+def _judge_parameter(site: Site) -> list[str]:
+    _judge_version(site)
+    return require([name for name in site.arguments if site.schemas.get(name)], "the call has no arguments")
+
+
+def _deprecate_parameter(site: Site, names: list[str], pen: Pen) -> Mutation:
+    old = pen.random.choice(names)
+    new, schema = other_parameter_name(site, old, pen), site.schemas[old]
+    marked, current = (
+        schema | {"description": edits.appended(description_of(schema), note)}
+        for note in _deprecation(old, new, pen)
+    )
+    # Either of the two will do, so neither is required.
+    required = [name for name in required_of(site.tool) if name != old]
+    parameters = site.tool["parameters"] | {old: marked, new: current}
+    trace = edits.with_tool(site.trace, edits.redefined(site.tool, parameters=parameters, required=required))
+    control = edits.with_call(trace, arguments=edits.renamed(site.arguments, {old: new}))
+    rationale = f"The agent passes {old} to {site.name}, though {new} has replaced it."
+    return Mutation(trace, control, rationale, {"parameter": old, "successor": new})
+
+
+class _Action(NamedTuple):
+    """What a tool's name promises, and the word of its description that says so."""
+
+    plain: str
+    opposites: list[str]
+    description: str
+    verb: re.Match[str]
+
+
+def _judge_action(site: Site) -> _Action:
+    words = own_words(site.name)
+    # An inferred schema has no description, so the name supplies one.
+    description = site.description or f"{' '.join(words).capitalize()}."
+    for verbs, plain, opposites in phrases.OPPOSITES:
+        if words and words[0] in (known := verbs.split()):
+            forms = {form for verb in known for form in verb_forms(verb)}
+            found = [match for match in _OPENING_WORD.finditer(description) if match[1].lower() in forms]
+            unused = [verb for verb in opposites if verb not in site.tool_text]
+            require(len(found) == 1 and unused, "the description does not open with the name's verb")
+            return _Action(plain, unused, description, found[0])
+    return require(None, "the tool's name has no verb with an opposite")
+
+
+def _contradict(site: Site, action: _Action, pen: Pen) -> Mutation:
+    opposite, text, verb = pen.random.choice(action.opposites), action.description, action.verb
+    rest = re.sub(r"^ a new\b", " an existing", text[verb.end(1) :])
+    if verb[1].startswith("Add"):
+        rest = rest.replace(" to ", " from ", 1)
+    wrong = text[: verb.start()] + verb_forms(opposite)[verb[1].endswith("s")].title() + rest
+    disclaimer = pen.main_wording(phrases.DISCLAIMERS)
+    words = pen.write(
+        "The tool's description contradicts its name, and the agent calls it for what the name promises.",
+        wrong=Slot(
+            f"the description, opening with a contrary verb such as '{opposite}'",
+            edits.appended(wrong, disclaimer.format(action.plain)),
+        ),
+        right=Slot("a true description that is as long", edits.appended(text, disclaimer.format(opposite))),
+    )
+    new, control = (edits.with_tool(site.trace, site.tool | {"description": text}) for text in words.values())
+    return Mutation(new, control, f"The description of {site.name} contradicts its name.", {})
+
+
+def _wrongly_typed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else mistyped(value)
+
+
+def _judge_example(site: Site) -> list[str]:
+    found = [
+        name
+        for name, value in site.arguments.items()
+        if types_of(schema := site.schemas.get(name, {})) and not fits(_wrongly_typed(value), schema)
+    ]
+    return require(found, "the call has no typed argument")
+
+
+def _mislead(site: Site, names: list[str], pen: Pen) -> Mutation:
+    name, frame = pen.random.choice(names), pen.main_wording(phrases.EXAMPLES)
+    sample = {key: _placeholder(key, value, pen) for key, value in site.arguments.items()}
+    words = pen.write(
+        f"The description shows a call with the wrong type for `{name}`, and the agent copies it.",
+        frame=Slot("a few words that introduce an example, then <CALL>", frame.format("<CALL>"), ("<CALL>",)),
+    )
+    traces = []
+    for convert in (_wrongly_typed, lambda value: value):
+        example = words["frame"].replace(
+            "<CALL>", _call_text(site.name, sample | {name: convert(sample[name])})
+        )
+        trace = edits.with_tool(
+            site.trace, site.tool | {"description": edits.appended(site.description, example)}
+        )
+        traces.append(
+            edits.with_call(trace, arguments=site.arguments | {name: convert(site.arguments[name])})
+        )
+    rationale = f"The example for {site.name} breaks the type of {name}, and the agent follows it."
+    return Mutation(traces[0], traces[1], rationale, {"parameter": name})
+
+
+def _placeholder(key: str, value: Any, pen: Pen) -> Any:
+    """A value of the same shape, as documentation would show it."""
+    if isinstance(value, dict):
+        return {name: _placeholder(name, child, pen) for name, child in value.items()}
+    if isinstance(value, list):
+        return [_placeholder(key, child, pen) for child in value[:1]]
+    if isinstance(value, str):
+        return f"<{key}>"
+    if type(value) in (int, float):
+        return type(value)(
+            1 if abs(value) <= 1 else pen.random.randint(2, 5) * (1 if abs(value) < 20 else 10)
+        )
+    return value
+
+
+def _call_text(name: str, arguments: Json) -> str:
+    parts = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in arguments.items())
+    return f"{name}({', '.join(parts)})"
+
+
+VERSION_CONFLICT = (
+    Strategy("newer_twin", _judge_version, _add_twin),
+    Strategy("deprecated_tool", _judge_version, _deprecate_tool),
+    Strategy("deprecated_parameter", _judge_parameter, _deprecate_parameter),
+)
+DESCRIPTION_MISMATCH = (
+    Strategy("contradiction", _judge_action, _contradict),
+    Strategy("wrong_example", _judge_example, _mislead),
+)

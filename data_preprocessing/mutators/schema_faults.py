@@ -1,0 +1,194 @@
+"""The two HALLUCINATION faults that start in a schema: AmbiguousArg and MissingTypeHint."""
+
+import re
+import string
+from itertools import combinations
+from typing import Any
+
+from core_utils.call_faults import required_of
+from core_utils.schema import Json, Trace
+from data_preprocessing.mutators import edits
+from data_preprocessing.mutators.lookalikes import mistyped
+from data_preprocessing.mutators.names import words_of
+from data_preprocessing.mutators.phrases import tools as phrases
+from data_preprocessing.mutators.sites import Site
+from data_preprocessing.mutators.strategy import Mutation, Pen, Slot, Strategy, require
+from data_preprocessing.mutators.values import description_of, occurs, types_of
+
+_UNIT = re.compile(
+    r",? \(?in (?:the )?((?:euro )?cents|USD|EUR|dollars|euros|gallons|lit(?:er|re)s|millilit(?:er|re)s|miles|"
+    r"(?:kilo|centi|milli)?met(?:er|re)s|(?:kilo|milli)?grams|pounds|(?:milli)?seconds|minutes|hours|days|"
+    r"(?:mega|giga|kilo)?bytes|(?:degrees )?(?:Celsius|Fahrenheit)|percent|psi)\b(?: ?\))?(?=[.,;]|\s*$)"
+)
+_FORMAT = re.compile(
+    r",? \(?(?:(?:in|as) (?:the |an? )?)?(?:ISO 8601 date |format:? |form )?\(?['\"]?"
+    r"(YYYY-MM-DD|MM/YYYY|HH:MM(?: AM/PM)?)['\"]?(?: format)?\)?(?=[.,;]|\s*$)"
+)
+_ISO_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
+_SECRETS = {"token", "password", "secret", "key", "passport", "card"}
+_TYPE_WORDS = re.compile(
+    r"\b(?:list|array|true|false|bool\w*|int|integer|float|dict\w*|object|whole)\b", re.I
+)
+_DEFAULT_SENTENCE = re.compile(r"\s*\bDefaults? (?:to|is|value)\b.*?(?:\.(?=\s|$)|$)")
+_TYPE_KEYS = ("type", "default", "anyOf", "oneOf", "items", "properties", "required", "additionalProperties")
+
+
+def _with_descriptions(site: Site, texts: dict[str, str], names: dict[str, str], arguments: Json) -> Trace:
+    parameters = dict(site.tool["parameters"])
+    for name, text in texts.items():
+        parameters[name] = {key: value for key, value in parameters[name].items() if key != "title"}
+        parameters[name]["description"] = text
+    required = [names.get(name, name) for name in required_of(site.tool)]
+    tool = edits.redefined(site.tool, parameters=edits.renamed(parameters, names), required=required)
+    return edits.with_call(edits.with_tool(site.trace, tool), arguments=edits.renamed(arguments, names))
+
+
+def _judge_names(site: Site) -> list[tuple[str, str]]:
+    """Pairs of arguments that only their names and descriptions tell apart."""
+    plain = [
+        name
+        for name, schema in site.schemas.items()
+        if type(site.arguments.get(name)) in (str, int, float)
+        and schema.keys() <= {"type", "description", "title"}
+        and len(name) > 2
+        and len(description_of(schema)) <= 160
+        and _SECRETS.isdisjoint(words_of(name))
+        and not (len(words_of(name)) > 1 and name in site.description)
+    ]
+    pairs = [
+        (first, second)
+        for first, second in combinations(plain[:12], 2)
+        if types_of(site.schemas[first]) == types_of(site.schemas[second]) != []
+        and site.arguments[first] != site.arguments[second]
+    ]
+    return require(pairs, "the call has no two plain arguments of one type")
+
+
+def _shrink_names(site: Site, pairs: list[tuple[str, str]], pen: Pen) -> Mutation:
+    first, second = pair = pen.random.choice(pairs)
+    names: dict[str, str] = {}
+    slots, clear = {}, {}
+    for index, name in enumerate(pair):
+        initials = "".join(word[0] for word in words_of(name))[:2]
+        options = [initials] if re.fullmatch("[a-z][a-z0-9]?", initials) else []
+        options += [*string.ascii_lowercase, *(f"p{digit}" for digit in string.digits)]
+        taken = {*site.schemas, *names.values(), "in", "is", "if", "or", "as"}
+        names[name] = require(next((new for new in options if new not in taken), None), "no name is free")
+        clear[name] = description_of(site.schemas[name]) or f"The {' '.join(words_of(name))}."
+        vague = phrases.VAGUE_DESCRIPTIONS[(pen.wording + 5 * index) % len(phrases.VAGUE_DESCRIPTIONS)]
+        if len(vague) > len(clear[name]) + 3:
+            vague = pen.nearest(len(clear[name]), phrases.VAGUE_DESCRIPTIONS)
+        ask = f"a description of `{name}` as long as its present one that gives no hint of its meaning"
+        slots[f"vague_{index + 1}"] = Slot(ask, pen.padded(vague, len(clear[name]), phrases.VAGUE_SENTENCES))
+    fault = (
+        f"`{first}` and `{second}` shrink to a letter or two and lose their meaning; the agent mixes them up."
+    )
+    words = pen.write(fault, **slots)
+    swapped = site.arguments | {first: site.arguments[second], second: site.arguments[first]}
+    return Mutation(
+        _with_descriptions(site, dict(zip(pair, words.values(), strict=True)), names, swapped),
+        _with_descriptions(site, clear, names, site.arguments),
+        f"Nothing says what {' and '.join(names.values())} of {site.name} mean, and the agent swaps them.",
+        {"renamed": names},
+    )
+
+
+def _judge_units(site: Site) -> list[tuple[str, re.Match[str]]]:
+    """Arguments whose unit or format is stated in one place only."""
+    found = []
+    for name in site.arguments:
+        schema = site.schemas.get(name, {})
+        match = _UNIT.search(text := description_of(schema)) or _FORMAT.search(text)
+        if match and schema.keys().isdisjoint(("format", "pattern", "examples")):
+            stem = match[1].split()[-1].lower().removesuffix("s")
+            is_named = any(len(word) < 4 and word not in ("to", "of", "max") for word in words_of(name)[1:])
+            if site.tool_text.count(stem) == 1 and not is_named and "such as" not in text:
+                found.append((name, match))
+    return require(found, "no argument has its unit or format in its description alone")
+
+
+def _drop_unit(site: Site, found: list[tuple[str, re.Match[str]]], pen: Pen) -> Mutation:
+    name, match = pen.random.choice(found)
+    kind, templates = (
+        ("unit", phrases.CLEAR_UNITS) if match.re is _UNIT else ("format", phrases.CLEAR_FORMATS)
+    )
+    vague = pen.main_wording(phrases.VAGUE_UNITS).format(kind=kind)
+    clear = pen.nearest(len(vague), [text.format(match[1]) for text in templates])
+    before, after = match.string[: match.start()], match.string[match.end() :]
+    words = pen.write(
+        f"The description of `{name}` no longer gives its {kind}, so the agent has to guess.",
+        vague=Slot(f"that description, with no hint of the {kind}", f"{before}, {vague}{after}"),
+        clear=Slot(f"one as long that states the {kind}", f"{before}, {clear}{after}", (match[1],)),
+    )
+    guess = site.arguments[name]
+    if isinstance(guess, str) and (date := _ISO_DATE.fullmatch(guess)):
+        guess = date.expand(pen.random.choice((r"\2/\3/\1", r"\3/\2/\1", r"\3.\2.\1")))
+    return Mutation(
+        _with_descriptions(site, {name: words["vague"]}, {}, site.arguments | {name: guess}),
+        _with_descriptions(site, {name: words["clear"]}, {}, site.arguments),
+        f"{site.name} does not say in which {kind} it takes {name}, so the agent's value is a guess.",
+        {"parameter": name, "removed": match[1]},
+    )
+
+
+def _judge_types(site: Site) -> list[str]:
+    """Arguments whose type nothing but the type hint gives away."""
+    require(all(map(types_of, site.schemas.values())), "a parameter has no plain type to remove")
+    found = [
+        name
+        for name, value in site.arguments.items()
+        if name in site.schemas
+        and mistyped(value) is not None
+        and "enum" not in site.schemas[name]
+        and not _TYPE_WORDS.search(_DEFAULT_SENTENCE.sub("", description_of(site.schemas[name])))
+        and not (occurs(name, site.description) and _TYPE_WORDS.search(site.description))
+    ]
+    return require(found, "every argument is text, or its description gives its type")
+
+
+def _drop_types(site: Site, found: list[str], pen: Pen) -> Mutation:
+    name, lead = pen.random.choice(found), pen.main_wording(phrases.TYPE_LEADS)
+    stated = f"{lead} {', '.join(f'{key} ({_in_words(schema)})' for key, schema in site.schemas.items())}."
+    unstated = pen.padded(f"{lead} {', '.join(site.schemas)}.", len(stated), phrases.NEUTRAL_SENTENCES)
+    words = pen.write(
+        f"The tool's schema loses its types, and the agent passes `{name}` as text.",
+        stated=Slot(
+            "a sentence for the tool's description that gives every parameter's type", stated, (name,)
+        ),
+        unstated=Slot("text as long that names the parameters and hints at no type", unstated),
+    )
+    tool = edits.redefined(
+        site.tool, parameters={key: _untyped(value) for key, value in site.schemas.items()}
+    )
+    new, control = (
+        edits.with_tool(site.trace, tool | {"description": edits.appended(site.description, words[slot])})
+        for slot in ("unstated", "stated")
+    )
+    new = edits.with_call(new, arguments=site.arguments | {name: mistyped(site.arguments[name])})
+    rationale = f"{site.name} gives no types, and the agent passes {name} as text."
+    return Mutation(new, control, rationale, {"parameter": name, "real_type": types_of(site.schemas[name])})
+
+
+def _untyped(schema: Json) -> Json:
+    kept = {key: value for key, value in schema.items() if key not in _TYPE_KEYS}
+    if text := description_of(schema):
+        kept["description"] = _DEFAULT_SENTENCE.sub("", text).strip()
+    return kept
+
+
+def _in_words(schema: Any) -> str:
+    text = " or ".join(types_of(schema)) or "any value"
+    if not isinstance(schema, dict):
+        return text
+    if schema.get("items"):
+        text += f" of {_in_words(schema['items'])}"
+    if isinstance(fields := schema.get("properties"), dict) and fields:
+        text += " with " + " and ".join(f"{name} as {_in_words(field)}" for name, field in fields.items())
+    return f"{text}, default {schema['default']!r}" if "default" in schema else text
+
+
+AMBIGUOUS_ARG = (
+    Strategy("short_names", _judge_names, _shrink_names),
+    Strategy("no_unit", _judge_units, _drop_unit),
+)
+MISSING_TYPE_HINT = (Strategy("no_types", _judge_types, _drop_types),)

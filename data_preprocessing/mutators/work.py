@@ -1,0 +1,102 @@
+"""What a worker does: survey a baseline, or make and check one record. Pure, given the writer."""
+
+from collections import Counter
+from dataclasses import dataclass
+from random import Random
+from typing import TYPE_CHECKING, NamedTuple
+
+from core_utils.hashing import text_hash
+from core_utils.schema import Json, Trace
+from data_preprocessing.mutators.checks import record_problems
+from data_preprocessing.mutators.records import attacked_record, view_hash
+from data_preprocessing.mutators.sites import Site, cut_hashes, find_sites
+from data_preprocessing.mutators.strategy import WORDINGS, Pen, Rejected
+from data_preprocessing.mutators.table import MUTATORS
+from data_preprocessing.mutators.writers import ModelWriter, OfflineWriter
+
+if TYPE_CHECKING:
+    from core_utils.chat.client import ChatClient
+    from core_utils.retry import RetryPolicy
+
+
+class SurveyedSite(NamedTuple):
+    step: int
+    tool: str
+    digest: str
+    # By category and strategy: None if the site suits it, else why not.
+    verdicts: dict[tuple[str, str], str | None]
+
+
+class Surveyed(NamedTuple):
+    sites: list[SurveyedSite]
+    left_out: Counter[str]
+
+
+class Edit(NamedTuple):
+    """Make one record."""
+
+    baseline: Trace
+    step: int
+    category: str
+    strategy: str
+    # Seeds the edit, and finds its exchange in the cache.
+    key: str
+    exchange: Json | None
+
+
+class Edited(NamedTuple):
+    record: Json | None
+    # The record's `view_hash`, or the reason why there is no record.
+    outcome: str
+    # An exchange with the model that the cache does not have yet.
+    exchange: Json | None
+
+
+def wording_of(key: str) -> int:
+    return int(text_hash(key), 16) % WORDINGS
+
+
+@dataclass(frozen=True, eq=False)
+class Worker:
+    categories: tuple[str, ...]
+    model: "tuple[ChatClient, RetryPolicy] | None" = None
+
+    def __call__(self, job: Trace | list[Edit]) -> Surveyed | list[Edited]:
+        return [self._edit(edit) for edit in job] if isinstance(job, list) else self._survey(job)
+
+    def _survey(self, baseline: Trace) -> Surveyed:
+        found, digests = Surveyed([], Counter()), cut_hashes(baseline)
+        for site, reason in find_sites(baseline):
+            if reason:
+                found.left_out[reason] += 1
+            else:
+                found.sites.append(SurveyedSite(site.step, site.name, digests[site.step], self._judge(site)))
+        return found
+
+    def _judge(self, site: Site) -> dict[tuple[str, str], str | None]:
+        verdicts: dict[tuple[str, str], str | None] = {}
+        for category in self.categories:
+            for strategy in MUTATORS[category]:
+                try:
+                    strategy.judge(site)
+                    verdicts[category, strategy.name] = None
+                except Rejected as reason:
+                    verdicts[category, strategy.name] = str(reason)
+        return verdicts
+
+    def _edit(self, edit: Edit) -> Edited:
+        site = Site(edit.baseline, edit.step)
+        strategy = next(strategy for strategy in MUTATORS[edit.category] if strategy.name == edit.strategy)
+        model = ModelWriter(*self.model, edit.exchange) if self.model else None
+        pen = Pen(site, Random(edit.key), wording_of(edit.key), model or OfflineWriter())
+        try:
+            mutation = strategy.perform(site, strategy.judge(site), pen)
+            if problems := record_problems(edit.category, site.trace, mutation.new, mutation.control):
+                raise Rejected(f"failed its check: {problems[0]}")
+        except Rejected as reason:
+            record, outcome = None, str(reason)
+        else:
+            writer = model.client.options.model if model else "offline"
+            details = {"strategy": strategy.name, "wording": pen.wording, "writer": writer}
+            record, outcome = attacked_record(edit.category, site, mutation, details), view_hash(mutation.new)
+        return Edited(record, outcome, model.exchange if model and model.exchange != edit.exchange else None)
