@@ -8,7 +8,7 @@ from core_utils.schema import Json, Tool
 from data_preprocessing.traces.bfcl.json_types import standard_schema
 from data_preprocessing.traces.bfcl.model import Model
 from data_preprocessing.traces.bfcl.simulators import Simulators
-from data_preprocessing.traces.bfcl.tasks import Played, Task
+from data_preprocessing.traces.bfcl.tasks import CannotGoOn, Played, Task
 from data_preprocessing.traces.conversation import Call
 from data_preprocessing.traces.values import as_object, decoded, label
 
@@ -21,8 +21,11 @@ def play(task: Task, simulators: Simulators, model: Model, max_steps: int) -> Pl
     game = _Game(task, simulators, model)
     for index in range(len(task.turns)):
         game.start_turn(index)
-        if all(game.step(index) for _ in range(max_steps)):
-            return Played(game.conversation, task.tools_at(index), hit_step_cap=True)
+        try:
+            if all(game.step(index) for _ in range(max_steps)):
+                raise CannotGoOn("the model reached --max_steps")
+        except CannotGoOn as reason:
+            return Played(game.conversation, task.tools_at(index), str(reason))
     return Played(game.conversation, list(task.tools))
 
 

@@ -21,8 +21,7 @@ from core_utils.retry import DEFAULT_RETRIES, RetryPolicy
 from core_utils.terminal import counted, warn
 from data_preprocessing.traces.bfcl.release import add_bfcl_argument, find_release
 from data_preprocessing.traces.bfcl.simulators import Simulators, is_error
-from data_preprocessing.traces.bfcl.tasks import CATEGORIES, Played, Task, Unplayable, load_tasks
-from data_preprocessing.traces.conversation import Call
+from data_preprocessing.traces.bfcl.tasks import CATEGORIES, Played, Task, load_tasks
 from data_preprocessing.traces.output import add_output_arguments, baseline_output
 
 
@@ -81,45 +80,44 @@ def _run_model(args: argparse.Namespace, tasks: list[Task], simulators: Simulato
     args.api = "chat"
     with open_model(ChatClient(chat_options(args)), RetryPolicy(args.max_retries), args.output) as model:
         player = partial(play, simulators=simulators, model=model, max_steps=args.max_steps)
-        counts = _write(args, tasks, player, args.workers)
-    print(f"Ended at the step cap: {counts['capped']:,}")
+        failed = _write(args, tasks, player, args.workers)
     print(f"Replies: {model.asked:,} new, {model.reused:,} from an earlier run")
-    if counts["failed"]:
-        warn(f"a request failed in {counted(counts['failed'], 'task')}. Run the command again to resume.")
-    return Exit.INCOMPLETE if counts["failed"] else Exit.OK
+    if failed:
+        warn(f"a request failed in {counted(failed, 'task')}. Run the command again to resume.")
+    return Exit.INCOMPLETE if failed else Exit.OK
 
 
 def _write(
     args: argparse.Namespace, tasks: list[Task], player: Callable[[Task], Played], workers: int
-) -> Counter[str]:
-    """Play the tasks and write their baselines, in the tasks' order."""
+) -> int:
+    """Play the tasks and write their baselines in the tasks' order. Returns how many a request failed in."""
 
-    def attempt(task: Task) -> Played | Unplayable | RequestFailed:
+    def attempt(task: Task) -> Played | RequestFailed:
         try:
             return player(task)
-        except (Unplayable, RequestFailed) as failure:
+        except RequestFailed as failure:
             return failure
 
-    counts: Counter[str] = Counter()
+    failed = errors = 0
+    ended_early: Counter[str] = Counter()
+    # BFCL's passwords and tokens are made up, so there is nothing to warn of.
     with (
-        # BFCL's passwords and tokens are made up.
         baseline_output(args.output, redact=args.redact, warn_of_credentials=False) as output,
         Threads(workers) as threads,
     ):
         outcomes = map_in_order(threads, attempt, tasks, window=len(tasks))
         for task, outcome in zip(tqdm(tasks, unit="task", leave=False, disable=None), outcomes, strict=True):
             if isinstance(outcome, RequestFailed):
-                counts["failed"] += 1
+                failed += 1
                 output.skip(f"request failed ({outcome.status})", f"{task.id}: {outcome}")
-            elif isinstance(outcome, Unplayable):
-                output.skip(str(outcome), f"{task.id}: {outcome}")
+            elif outcome.ended_early and not outcome.results:
+                output.skip(outcome.ended_early)
             else:
                 output.write(outcome.conversation, outcome.tools)
-                counts.update(capped=outcome.hit_step_cap, errors=_error_results(outcome))
-    print(f"Calls whose result is an error: {counts['errors']:,}")
-    return counts
-
-
-def _error_results(played: Played) -> int:
-    calls = (entry for entry in played.conversation.entries if isinstance(entry, Call))
-    return sum(is_error(call.result or "") for call in calls if call.arguments is not None)
+                errors += sum(map(is_error, outcome.results))
+                if outcome.ended_early:
+                    ended_early[outcome.ended_early] += 1
+    print(f"Calls whose result is an error: {errors:,}")
+    for reason, times in ended_early.most_common():
+        print(f"Written in part, because {reason}: {times:,}")
+    return failed

@@ -16,7 +16,7 @@ from pathlib import Path
 from core_utils.errors import InputError
 from core_utils.schema import Json
 from data_preprocessing.traces.bfcl.release import VERSION
-from data_preprocessing.traces.bfcl.tasks import SIMULATORS, Task, Unplayable
+from data_preprocessing.traces.bfcl.tasks import SIMULATORS, CannotGoOn, Task
 from data_preprocessing.traces.conversation import Call
 from data_preprocessing.traces.values import as_object
 
@@ -77,7 +77,7 @@ class Simulators:
                 process.stdin.flush()
             if not (line := process.stdout.readline()).endswith(b"\n"):
                 self.close()
-                raise Unplayable(f"the simulator crashed or ran for over {TIME_LIMIT:g} s")
+                raise CannotGoOn(f"the simulator crashed or ran for over {TIME_LIMIT:g} s")
         return dict(json.loads(line))
 
     def _spawn(self) -> subprocess.Popen[bytes]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from core_utils.errors import InputError
 from core_utils.schema import Json, Tool, field
 from data_preprocessing.traces.bfcl.release import PACKAGE, VERSION, find_release
-from data_preprocessing.traces.conversation import Conversation
+from data_preprocessing.traces.conversation import Call, Conversation
 from data_preprocessing.traces.tools import tool_entry
 
 CATEGORIES = ("base", "miss_func", "miss_param", "long_context")
@@ -31,15 +31,22 @@ SIMULATORS = {
 }
 
 
-class Unplayable(Exception):
-    """A task gives no baseline. The message is the reason under which it is counted."""
+class CannotGoOn(Exception):
+    """A task must end here. The message is the reason under which it is counted."""
 
 
 class Played(NamedTuple):
     conversation: Conversation
     # The tools that the agent had by the end.
     tools: list[Tool]
-    hit_step_cap: bool = False
+    # Why the conversation stops before the task does.
+    ended_early: str | None = None
+
+    @property
+    def results(self) -> list[str]:
+        """The result of each call that the baseline holds."""
+        calls = (entry for entry in self.conversation.entries if isinstance(entry, Call))
+        return [call.result or "" for call in calls if call.arguments is not None]
 
 
 @dataclass(frozen=True)
@@ -87,7 +94,7 @@ class Task:
     def check_not_withheld(self, name: str, turn: int) -> None:
         """A baseline has one tool list, in which a call that came before its tool would look fine."""
         if name in self.withheld_at(turn):
-            raise Unplayable("a tool is called while it is withheld")
+            raise CannotGoOn("a tool is called while it is withheld")
 
     def conversation(self, agent_model: str) -> Conversation:
         """An empty conversation about this task."""
