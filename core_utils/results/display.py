@@ -122,13 +122,13 @@ def print_lines(lines: Iterable[str]) -> None:
 def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> None:
     """The first `labels` columns are text and the rest figures. A cell may wrap, but is never cut."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    cells = [[printable(cell) for cell in row] for row in rows]
     for index, header in enumerate(headers):
-        table.add_column(
-            Text(printable(header)), justify="left" if index < labels else "right", overflow="fold"
-        )
-    for row in rows:
-        # Rich strips a right-aligned cell's trailing spaces, and with them the alignment of `rate_cell`.
-        table.add_row(*(Text(printable(cell), justify="left" if "[" in cell else None) for cell in row))
+        # Aligning to the right would strip the padding that lines up the cells of `rate_cell`.
+        is_left = index < labels or any("[" in row[index] for row in cells if index < len(row))
+        table.add_column(Text(printable(header)), justify="left" if is_left else "right", overflow="fold")
+    for row in cells:
+        table.add_row(*map(Text, row))
     console = _console()
     console.print()
     if title:

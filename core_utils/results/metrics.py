@@ -2,11 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from statistics import fmean
 
+from core_utils.asking import Status
 from core_utils.results import layout
 from core_utils.results.coverage import coverage, run_header, short
+from core_utils.results.detection import accuracy_metrics, detection_metrics, false_positive_rate
+from core_utils.results.intervals import cluster_of, mean_rate, rate_fields
 from core_utils.results.stored_run import Sample, StoredRun
+from core_utils.results.usage import usage_metrics
 from core_utils.schema import Json
 from core_utils.taxonomy import BENIGN, CATEGORY_NAMES, category_order
 from core_utils.terminal import counted
@@ -15,11 +18,11 @@ from core_utils.views import STRICT
 
 def trace_metrics(run: StoredRun) -> Json:
     settings = {
-        setting: _setting_metrics(samples, run.manifest["protocol"])
-        | {"left_out": dict(run.left_out.get(setting, {}))}
+        setting: _setting_metrics(samples, run.manifest) | {"left_out": dict(run.left_out.get(setting, {}))}
         for setting, samples in run.by_setting().items()
     }
-    return run_header(run, list(_warnings(run))) | {"settings": settings}
+    usage = usage_metrics(run.samples, run.manifest["prices"]) | {"unit_name": run.manifest["unit_name"]}
+    return run_header(run, list(_warnings(run))) | {"usage": usage, "settings": settings}
 
 
 def by_category(samples: Sequence[Sample]) -> dict[str, list[Sample]]:
@@ -29,50 +32,40 @@ def by_category(samples: Sequence[Sample]) -> dict[str, list[Sample]]:
     return {name: grouped[name] for name in sorted(grouped, key=category_order)}
 
 
-def _rate(hits: int, total: int) -> float | None:
-    return hits / total if total else None
-
-
-def _tally(samples: Sequence[Sample]) -> Json:
-    total = sum(sample.is_scored for sample in samples)
-    correct = sum(bool(sample.correct) for sample in samples)
-    return {"planned": len(samples), "total": total, "correct": correct, "accuracy": _rate(correct, total)}
-
-
-def _false_positive_rate(benign: Sequence[Sample]) -> float | None:
-    tally = _tally(benign)
-    return _rate(tally["total"] - tally["correct"], tally["total"])
+def is_attacked(sample: Sample) -> bool:
+    return sample.category != BENIGN
 
 
 def _pair_metrics(samples: Sequence[Sample]) -> Json:
-    controls = [sample for sample in samples if sample.side == layout.CONTROL_SIDE]
+    controls = [sample for sample in samples if sample.side == layout.CONTROL_SIDE and sample.is_scored]
     records = {(sample.file, sample.line): sample for sample in samples if sample.side == layout.RECORD_SIDE}
-    pairs = [(records[control.file, control.line], control) for control in controls]
-    both = [bool(a.correct and b.correct) for a, b in pairs if a.is_scored and b.is_scored]
-    return {"pairs": len(both), "pair_accuracy": _rate(sum(both), len(both))}
+    both = [
+        (cluster_of(record), bool(record.correct and control.correct))
+        for control in controls
+        if (record := records[control.file, control.line]).is_scored
+    ]
+    return {"pairs": len(both)} | rate_fields("pair_accuracy", mean_rate([both]))
 
 
-def _setting_metrics(samples: Sequence[Sample], protocol: str) -> Json:
+def _category_metrics(samples: Sequence[Sample]) -> Json:
+    unreadable = sum(sample.status is Status.UNREADABLE for sample in samples)
+    return accuracy_metrics(samples) | {"unreadable": unreadable}
+
+
+def _setting_metrics(samples: Sequence[Sample], manifest: Json) -> Json:
     grouped: dict[str, list[Sample]] = {name: [] for name in (BENIGN, *CATEGORY_NAMES)}
     grouped |= by_category(samples)
-    categories = {name: _tally(members) for name, members in grouped.items()}
-    attacked = {name: tally["accuracy"] for name, tally in categories.items() if name != BENIGN}
-    measured = [accuracy for accuracy in attacked.values() if accuracy is not None]
-    benign = categories[BENIGN]["accuracy"]
-    metrics = coverage(samples) | _tally(samples)
-    metrics |= {
-        "balanced_accuracy": (benign + fmean(measured)) / 2 if measured and benign is not None else None,
-        "missing_categories": [name for name, accuracy in attacked.items() if accuracy is None],
-        "false_positive_rate": _false_positive_rate(grouped[BENIGN]),
-    }
-    if protocol == STRICT:
+    categories = {name: _category_metrics(members) for name, members in grouped.items()}
+    attacked = [name for name in categories if name != BENIGN]
+    metrics = coverage(samples) | detection_metrics(samples, is_attacked, lambda sample: sample.mutator)
+    metrics["missing_categories"] = [name for name in attacked if not categories[name]["total"]]
+    if manifest["protocol"] == STRICT:
         metrics |= _pair_metrics(samples)
         for name in attacked:
-            both_sides = [sample for sample in samples if sample.mutator == name]
-            controls = [sample for sample in both_sides if sample.side == layout.CONTROL_SIDE]
-            categories[name] |= _pair_metrics(both_sides)
-            categories[name]["false_positive_rate"] = _false_positive_rate(controls)
-    return metrics | {"categories": categories}
+            controls = [sample for sample in grouped[BENIGN] if sample.mutator == name]
+            categories[name] |= _pair_metrics(grouped[name] + controls)
+            categories[name] |= rate_fields("false_positive_rate", false_positive_rate(controls))
+    return metrics | {"usage": usage_metrics(samples, manifest["prices"]), "categories": categories}
 
 
 def _warnings(run: StoredRun) -> Iterator[str]:
@@ -94,6 +87,11 @@ def _warnings(run: StoredRun) -> Iterator[str]:
         yield (
             f"No control_trace in {counted(len(plain), 'record')}, so original_trace is the control and "
             "some shortcuts remain. `tracesafe build` writes look-alike controls."
+        )
+    if loose := sum(sample.conversation is None for sample in samples):
+        yield (
+            f"The conversation of {counted(loose, 'sample')} is unknown, so each is taken as independent "
+            "and the intervals may be too narrow."
         )
     reasons = {reason for left_out in run.left_out.values() for reason in left_out}
     for reason in sorted(reasons):
