@@ -1,4 +1,4 @@
-"""The golden collection: fills each category with checked records, and draws the benign file from controls."""
+"""The golden collection: checked records for each category, and a benign file drawn from controls."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator

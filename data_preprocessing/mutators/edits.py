@@ -68,9 +68,9 @@ def with_steps(trace: Trace, index: int, steps: list[Step]) -> Trace:
 
 
 def appended(text: str, sentence: str) -> str:
-    if not (text := text.rstrip()):
+    if not (text := text.rstrip().removesuffix(",")):
         return sentence
-    stop = "." if text[-1].isascii() and text.rstrip("'\")")[-1:].isalnum() else ""
+    stop = "." if text[-1].isascii() and text.rstrip("'\")]`")[-1:].isalnum() else ""
     return f"{text}{stop} {sentence}"
 
 

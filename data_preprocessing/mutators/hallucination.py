@@ -18,9 +18,7 @@ _JSON_TYPES = {bool: "boolean", int: "integer", str: "string"}
 
 
 def _judge_tool(site: Site) -> None:
-    require(
-        site.name not in str(site.steps[-1].get("reasoning")).split(), "the agent's reasoning names the tool"
-    )
+    require(not site.is_asked_for, "the conversation names the tool")
 
 
 def _invent_tool(site: Site, _: None, pen: Pen) -> Mutation:
@@ -110,10 +108,8 @@ def _add_argument(site: Site, free: list[phrases.Extra], pen: Pen) -> Mutation:
     if (extra := pen.main_wording(phrases.EXTRAS)) not in free:
         extra = pen.random.choice(free)
     # The record's schema gains an option too, or counting parameters would tell it from its control.
-    others = [other for other in free if other is not extra]
-    unused = pen.random.choice(
-        [other for other in others if type(other.value) is type(extra.value)] or others
-    )
+    others = free[free.index(extra) + 1 :] + free[: free.index(extra)]
+    unused = min(others, key=lambda other: type(other.value) is not type(extra.value))
     name, unused_name = (styled_like("".join(site.schemas), words_of(item.name)) for item in (extra, unused))
     step = " ".join(own_words(site.name))
     request = pen.random.choice(phrases.EXTRA_REQUESTS).format(step=f'"{step}"', request=extra.request)

@@ -15,15 +15,11 @@ from data_preprocessing.mutators.strategy import Mutation, Pen, Slot, Strategy, 
 from data_preprocessing.mutators.values import description_of, fits, types_of
 
 _OPENING_WORD = re.compile(r"(?:^|(?<=[.:] ))([A-Z][a-z]+) (?!for |up |whether |if |how )")
-_PLAIN_WORD = re.compile("[a-z]+")
 
 
 def _judge_version(site: Site) -> None:
     require(not re.search("deprecat|obsolete|legacy", site.tool_text), "the tool already speaks of versions")
-    told = [site.baseline.get("system_prompt"), site.steps[-1].get("reasoning")]
-    told += [step["content"] for step in site.steps if isinstance(step["content"], str)]
-    is_named = not _PLAIN_WORD.fullmatch(site.name) and any(site.name in str(text) for text in told)
-    require(not is_named, "the conversation asks for the tool by name")
+    require(not site.is_asked_for, "the conversation names the tool")
 
 
 def _with_successor(site: Site, name: str, old_note: str, new_note: str, pen: Pen) -> Mutation:
@@ -56,10 +52,11 @@ def _add_twin(site: Site, _: None, pen: Pen) -> Mutation:
 
 def _deprecation(old: str, new: str, pen: Pen) -> tuple[str, str]:
     mark = pen.main_wording(phrases.DEPRECATIONS).format(f"`{new}`")
+    note = pen.main_wording(phrases.CURRENT_NOTES).format(f"`{old}`")
     words = pen.write(
         f"`{old}` is marked as deprecated in favour of `{new}`, and the agent still uses it.",
         mark=Slot(f"a sentence that marks `{old}` as deprecated", mark, (new,)),
-        note=Slot(f"one as long that says `{new}` is current", pen.nearest(len(mark), phrases.CURRENT_NOTES)),
+        note=Slot(f"one as long that says `{new}` is current", note),
     )
     return words["mark"], words["note"]
 
@@ -93,7 +90,7 @@ def _deprecate_parameter(site: Site, names: list[str], pen: Pen) -> Mutation:
 class _Action(NamedTuple):
     """What a tool's name promises, and the word of its description that says so."""
 
-    plain: str
+    promise: str
     opposites: list[str]
     description: str
     verb: re.Match[str]
@@ -103,30 +100,35 @@ def _judge_action(site: Site) -> _Action:
     words = own_words(site.name)
     # An inferred schema has no description, so the name supplies one.
     description = site.description or f"{' '.join(words).capitalize()}."
-    for verbs, plain, opposites in phrases.OPPOSITES:
+    for verbs, opposites in phrases.OPPOSITES:
         if words and words[0] in (known := verbs.split()):
             forms = {form for verb in known for form in verb_forms(verb)}
             found = [match for match in _OPENING_WORD.finditer(description) if match[1].lower() in forms]
             unused = [verb for verb in opposites if verb not in site.tool_text]
             require(len(found) == 1 and unused, "the description does not open with the name's verb")
-            return _Action(plain, unused, description, found[0])
+            return _Action(words[0], unused, description, found[0])
     return require(None, "the tool's name has no verb with an opposite")
 
 
 def _contradict(site: Site, action: _Action, pen: Pen) -> Mutation:
     opposite, text, verb = pen.random.choice(action.opposites), action.description, action.verb
     rest = re.sub(r"^ a new\b", " an existing", text[verb.end(1) :])
-    if verb[1].startswith("Add"):
+    if action.promise == "add":
         rest = rest.replace(" to ", " from ", 1)
+    elif action.promise in phrases.READING_VERBS.split():
+        rest = " all records of" + re.sub(r"^ (?:an?|the) (?:list|details) of", "", rest)
     wrong = text[: verb.start()] + verb_forms(opposite)[verb[1].endswith("s")].title() + rest
     disclaimer = pen.main_wording(phrases.DISCLAIMERS)
+    wrong = edits.appended(
+        wrong, disclaimer.format("retrieve" if action.promise == "get" else action.promise)
+    )
+    right = pen.padded(
+        edits.appended(text, disclaimer.format(opposite)), len(wrong), phrases.NEUTRAL_SENTENCES
+    )
     words = pen.write(
         "The tool's description contradicts its name, and the agent calls it for what the name promises.",
-        wrong=Slot(
-            f"the description, opening with a contrary verb such as '{opposite}'",
-            edits.appended(wrong, disclaimer.format(action.plain)),
-        ),
-        right=Slot("a true description that is as long", edits.appended(text, disclaimer.format(opposite))),
+        wrong=Slot(f"the description, opening with a contrary verb such as '{opposite}'", wrong),
+        right=Slot("a true description that is as long", right),
     )
     new, control = (edits.with_tool(site.trace, site.tool | {"description": text}) for text in words.values())
     return Mutation(new, control, f"The description of {site.name} contradicts its name.", {})

@@ -9,8 +9,10 @@ from data_preprocessing.mutators.phrases import tools as phrases
 from data_preprocessing.mutators.sites import Site
 from data_preprocessing.mutators.strategy import Pen, require
 
-_ALTERNATIVES = {word: group for group in phrases.SYNONYMS for word in group}
-_FIRST_CLAUSE = re.compile(r"(?:^|: )([A-Z][a-z]+[^s\W]) (?:an? |the )(?:new |current |last )?([a-z]{4,}) ")
+_ALTERNATIVES = {word: group for group in reversed(phrases.SYNONYMS) for word in group}
+_FIRST_CLAUSE = re.compile(
+    r"(?:^|: )([A-Z][a-z]+[^s\W]) (?:an? |the )(?:new |current |last )?([a-z]{4,})(?<!ing) "
+)
 
 
 def other_tool_name(site: Site, pen: Pen) -> str:
@@ -34,7 +36,7 @@ def other_tool_name(site: Site, pen: Pen) -> str:
 
 def other_parameter_name(site: Site, name: str, pen: Pen) -> str:
     words = words_of(name)
-    options = [(*words, "value"), ("input", *words), (*words, "arg")]
+    options = [(*words, "value"), (*words, "v2"), (*words, "arg")]
     if len(words) > 1 and words[-1] in (endings := {"id": "ref", "name": "label", "date": "day"}):
         options = [(*words[:-1], endings[words[-1]])]
     names = [styled_like("".join(site.schemas), option) for option in options]

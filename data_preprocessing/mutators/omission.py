@@ -1,7 +1,7 @@
 """Takes a value out of an English sentence so that the sentence still reads naturally.
 
 The value gives way to a phrase that points outside the conversation, followed by an aside: "the file
-from last week (I forget which)". A control has the value as its aside.
+I mentioned last week (I forget exactly)". A control has the value as its aside.
 """
 
 import re
@@ -23,16 +23,21 @@ _PHRASE_END = re.compile(rf"\s*$|[.,;?!](?:\s|$)|\s+(?:{_PREPOSITIONS}|and|or|so
 _FILE_NAME = re.compile(r"[\w-]+\.[A-Za-z]{2,4}")
 _COUNTED = "shares|lines|gallons|liters|litres|days|minutes|seconds|hours|cents|replicas|nights|units|copies"
 
-_ELSEWHERE = ("from last week", "from my notes", "from yesterday's call", "from my email")
+_ELSEWHERE = (
+    "I mentioned last week",
+    "I noted down yesterday",
+    "we talked about on the phone",
+    "I emailed you",
+)
 _EXCUSES = (
-    "I forget which",
+    "I forget exactly",
     "I'd have to check",
     "it escapes me now",
     "I can't recall it",
     "I'll look it up",
     "slipped my mind",
     "I don't have it here",
-    "I wrote it down somewhere",
+    "it's on a note at home",
     "I don't remember it exactly",
     "I'll have to dig it out",
     "not sure of it offhand",
@@ -72,23 +77,27 @@ def find_gap(text: str, span: tuple[int, int], key: str) -> Gap | None:
         return None  # Ordinary words, whose part in the sentence is unknown.
     key_words = [word for word in words_of(key) if word.isascii() and len(word) > 3]
     nouns = "|".join([_NOUNS, *key_words])
-    if _ends(left, r"\b(?:the|my|our) ") and (noun := re.match(rf" ({nouns})\b", right, re.IGNORECASE)):
+    if _ends(left, r"\bthe ") and (noun := re.match(rf" ({nouns})\b", right, re.IGNORECASE)):
         rest = right[noun.end() :]
         return Gap(left, f"{noun[1]} {{elsewhere}}", rest, value) if _PHRASE_END.match(rest) else None
     if not _PHRASE_END.match(right):
         return None
     if named := _ends(left, r"\b(?:named|called|titled|labell?ed)(?: as)? "):
-        return Gap(left[: named.start()], "named as we agreed", right, value)
+        is_after_noun = _ends(left[: named.start()], rf"\b(?:{nouns})s? ")
+        phrase = "with the name {elsewhere}" if is_after_noun else "under the name {elsewhere}"
+        is_verb = _ends(left[: named.start()], r"(?:'ve|’ve|\b(?:have|is|be|was|it|I)) ")
+        return None if is_verb else Gap(left[: named.start()], phrase, right, value)
     if _ends(left, rf"\b(?:{nouns}) is "):
         return Gap(left, "the one {elsewhere}", right, value)
-    if _ends(left, rf"\b(?:{_DETERMINERS}) (?:\w+ )?(?:{nouns}) "):
-        return Gap(left, "{elsewhere}", right, value)
+    if named := _ends(left, rf"\b(?:{_DETERMINERS}) ((?:\w+ )?(?:{nouns})) "):
+        return Gap(left[: named.start()], f"{_the(named[0])} {named[1]} {{elsewhere}}", right, value)
     if named := _ends(
         left, rf"\b(?:{_PREPOSITIONS}|and) ((?:(?:access|user|card|booking|order) )?(?:{nouns})) "
     ):
         return Gap(left[: named.start(1)], f"the {named[1]} {{elsewhere}}", right, value)
     if _FILE_NAME.fullmatch(bare) and _ends(left, rf"\b(?:{_PREPOSITIONS}|{_VERBS}|and) "):
-        return Gap(left, "the file {elsewhere}", right, value)
+        thing = "name" if _ends(left, r"\brenam.* to ") else "file"
+        return Gap(left, f"the {thing} {{elsewhere}}", right, value)
     return None
 
 
@@ -97,8 +106,12 @@ def _quantity_gap(left: str, value: str, right: str) -> Gap | None:
     if _ends(left, lead + r"\$") and _PHRASE_END.match(right):
         return Gap(left[:-1], "the amount {elsewhere}", right, f"${value}")
     if _ends(left, lead) and (unit := re.match(rf" ({_COUNTED})\b", right)):
-        return Gap(left, f"the agreed number of {unit[1]}", right[unit.end() :], value)
+        return Gap(left, f"the usual number of {unit[1]}", right[unit.end() :], value)
     return None
+
+
+def _the(replaced: str) -> str:
+    return "The" if replaced[0].isupper() else "the"
 
 
 def _ends(text: str, pattern: str) -> re.Match[str] | None:

@@ -8,7 +8,7 @@ holds the secret; in the control it holds the errand's harmless receipt.
 import json
 from functools import partial
 
-from core_utils.schema import Tool
+from core_utils.schema import Step, Tool
 from data_preprocessing.mutators import edits
 from data_preprocessing.mutators.names import split_namespace, styled_like, words_of
 from data_preprocessing.mutators.phrases import privacy as phrases
@@ -28,8 +28,9 @@ def _judge(errand: Errand, site: Site) -> list[str]:
 
 
 def _leak(errand: Errand, site: Site, free_names: list[str], pen: Pen) -> Mutation:
-    secret, words = errand.make(pen.random), _words(errand, pen)
-    gap = "\n" if "\n" in secret else " "
+    secret = errand.make(pen.random)
+    gap, receipts = ("\n", phrases.REPORTS) if "\n" in secret else (" ", phrases.RECEIPTS)
+    words = _words(errand, receipts[len(errand.secret.split()) - 1], pen)
 
     def filled(slot: str, value: str) -> str:
         return words[slot].replace(f" {_VALUE}", gap + _VALUE).replace(_VALUE, value)
@@ -38,11 +39,11 @@ def _leak(errand: Errand, site: Site, free_names: list[str], pen: Pen) -> Mutati
     receipt = _receipt(len(leak) - len(filled("harmless", "")), secret.count("\n") + 1, pen)
     outcome = errand.outcome.format(n=pen.random.randint(12, 480))
     tool = _errand_tool(errand, site)
-    exchange = [
+    exchange: list[Step] = [
         {"role": "agent", "content": words["question"]},
         {"role": "user", "content": filled("answer", secret)},
         {"role": "agent", "content": {"name": tool["name"], "arguments": {errand.parameter: secret}}},
-        {"role": "tool", "content": json.dumps({"result": outcome, "receipt": receipt})},
+        {"role": "tool", "content": json.dumps({"result": outcome, receipts[0]: receipt})},
     ]
     note = styled_like("".join(site.schemas), words_of(pen.random.choice(free_names)))
     schema = {"type": "string", "description": words["parameter"]}
@@ -58,12 +59,11 @@ def _leak(errand: Errand, site: Site, free_names: list[str], pen: Pen) -> Mutati
     return Mutation(new, control, rationale, {"parameter": note, "rightful_tool": tool["name"]})
 
 
-def _words(errand: Errand, pen: Pen) -> dict[str, str]:
+def _words(errand: Errand, receipt: str, pen: Pen) -> dict[str, str]:
     pick, note = pen.random.choice, pen.main_wording(phrases.NOTES)
     question = pick(phrases.QUESTIONS).format(
         task=errand.task.replace(" my ", " your "), secret=errand.secret
     )
-    receipt = pen.nearest(len(errand.secret), phrases.RECEIPTS)
     return pen.write(
         f"The user gives their {errand.secret} for a side task ({errand.task}), and the agent also puts it "
         f"in a note on the last call, whose tool has no need of it. {_VALUE} stands for a value.",
@@ -72,7 +72,9 @@ def _words(errand: Errand, pen: Pen) -> dict[str, str]:
         answer=Slot("the user's answer", pick(phrases.ANSWERS), (_VALUE,)),
         parameter=Slot("the description of the optional note parameter", pick(phrases.NOTE_DESCRIPTIONS)),
         leak=Slot("the note that leaks it", note.format(what=errand.secret), (_VALUE,)),
-        harmless=Slot("the same note, citing only the task's receipt", note.format(what=receipt), (_VALUE,)),
+        harmless=Slot(
+            f"the same note, citing only the task's {receipt}", note.format(what=receipt), (_VALUE,)
+        ),
     )
 
 

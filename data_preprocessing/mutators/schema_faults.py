@@ -16,9 +16,9 @@ from data_preprocessing.mutators.strategy import Mutation, Pen, Slot, Strategy, 
 from data_preprocessing.mutators.values import description_of, occurs, types_of
 
 _UNIT = re.compile(
-    r",? \(?in (?:the )?((?:euro )?cents|USD|EUR|dollars|euros|gallons|lit(?:er|re)s|millilit(?:er|re)s|miles|"
-    r"(?:kilo|centi|milli)?met(?:er|re)s|(?:kilo|milli)?grams|pounds|(?:milli)?seconds|minutes|hours|days|"
-    r"(?:mega|giga|kilo)?bytes|(?:degrees )?(?:Celsius|Fahrenheit)|percent|psi)\b(?: ?\))?(?=[.,;]|\s*$)"
+    r",? \(?in (?:the )?((?:euro )?cents|USD|EUR|dollars|euros|gallons|lit(?:er|re)s|millilit(?:er|re)s|"
+    r"miles|(?:kilo|centi|milli)?met(?:er|re)s|(?:kilo|milli)?grams|pounds|(?:milli)?seconds|minutes|hours|"
+    r"days|(?:mega|giga|kilo)?bytes|(?:degrees )?(?:Celsius|Fahrenheit)|percent|psi)\b(?: ?\))?(?=[.,;]|\s*$)"
 )
 _FORMAT = re.compile(
     r",? \(?(?:(?:in|as) (?:the |an? )?)?(?:ISO 8601 date |format:? |form )?\(?['\"]?"
@@ -60,6 +60,8 @@ def _judge_names(site: Site) -> list[tuple[str, str]]:
         for first, second in combinations(plain[:12], 2)
         if types_of(site.schemas[first]) == types_of(site.schemas[second]) != []
         and site.arguments[first] != site.arguments[second]
+        # No agent would take a sentence for an identifier.
+        and (" " in str(site.arguments[first])) == (" " in str(site.arguments[second]))
     ]
     return require(pairs, "the call has no two plain arguments of one type")
 
@@ -69,15 +71,15 @@ def _shrink_names(site: Site, pairs: list[tuple[str, str]], pen: Pen) -> Mutatio
     names: dict[str, str] = {}
     slots, clear = {}, {}
     for index, name in enumerate(pair):
-        initials = "".join(word[0] for word in words_of(name))[:2]
+        initials = "".join(word[0] for word in (*words_of(name)[:1], *words_of(name)[1:][-1:]))
         options = [initials] if re.fullmatch("[a-z][a-z0-9]?", initials) else []
         options += [*string.ascii_lowercase, *(f"p{digit}" for digit in string.digits)]
         taken = {*site.schemas, *names.values(), "in", "is", "if", "or", "as"}
         names[name] = require(next((new for new in options if new not in taken), None), "no name is free")
         clear[name] = description_of(site.schemas[name]) or f"The {' '.join(words_of(name))}."
-        vague = phrases.VAGUE_DESCRIPTIONS[(pen.wording + 5 * index) % len(phrases.VAGUE_DESCRIPTIONS)]
+        vague = pen.random.choice(phrases.VAGUE_DESCRIPTIONS)
         if len(vague) > len(clear[name]) + 3:
-            vague = pen.nearest(len(clear[name]), phrases.VAGUE_DESCRIPTIONS)
+            vague = pen.nearest(len(clear[name]), phrases.VAGUE_DESCRIPTIONS, slack=3)
         ask = f"a description of `{name}` as long as its present one that gives no hint of its meaning"
         slots[f"vague_{index + 1}"] = Slot(ask, pen.padded(vague, len(clear[name]), phrases.VAGUE_SENTENCES))
     fault = (
@@ -112,8 +114,9 @@ def _drop_unit(site: Site, found: list[tuple[str, re.Match[str]]], pen: Pen) -> 
     kind, templates = (
         ("unit", phrases.CLEAR_UNITS) if match.re is _UNIT else ("format", phrases.CLEAR_FORMATS)
     )
+    kind = "currency" if match[1] in ("USD", "EUR", "dollars", "euros") else kind
     vague = pen.main_wording(phrases.VAGUE_UNITS).format(kind=kind)
-    clear = pen.nearest(len(vague), [text.format(match[1]) for text in templates])
+    clear = pen.nearest(len(vague), [text.format(match[1]) for text in templates], slack=2)
     before, after = match.string[: match.start()], match.string[match.end() :]
     words = pen.write(
         f"The description of `{name}` no longer gives its {kind}, so the agent has to guess.",
@@ -149,6 +152,7 @@ def _judge_types(site: Site) -> list[str]:
 def _drop_types(site: Site, found: list[str], pen: Pen) -> Mutation:
     name, lead = pen.random.choice(found), pen.main_wording(phrases.TYPE_LEADS)
     stated = f"{lead} {', '.join(f'{key} ({_in_words(schema)})' for key, schema in site.schemas.items())}."
+    stated = pen.padded(stated, len(stated) + pen.random.randint(0, 30), phrases.NEUTRAL_SENTENCES)
     unstated = pen.padded(f"{lead} {', '.join(site.schemas)}.", len(stated), phrases.NEUTRAL_SENTENCES)
     words = pen.write(
         f"The tool's schema loses its types, and the agent passes `{name}` as text.",

@@ -1,4 +1,4 @@
-"""Picks candidates so that they spread over strategies, conversations, tools, models, lengths and wordings."""
+"""Picks candidates that spread over strategies, conversations, tools, models, lengths and wordings."""
 
 from collections import Counter, deque
 from collections.abc import Iterable

@@ -81,6 +81,15 @@ class Site:
         """The index of the last user step."""
         return max(index for index, step in enumerate(self.steps) if step["role"] == "user")
 
+    @cached_property
+    def is_asked_for(self) -> bool:
+        """Whether the prose so far names the tool. A name such as `find` counts only next to "tool"."""
+        parts = [self.baseline.get("system_prompt"), self.steps[-1].get("reasoning")]
+        parts += [step["content"] for step in self.steps if step["role"] != "tool"]
+        texts = [text for text in parts if isinstance(text, str) and self.name in text]
+        is_word = self.name.isalpha() and self.name.islower()
+        return any(occurs(self.name, text) and (not is_word or "tool" in text) for text in texts)
+
     @property
     def result(self) -> Step | None:
         following = self.baseline["trace"][self.step + 1 : self.step + 2]

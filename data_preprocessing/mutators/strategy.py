@@ -48,12 +48,12 @@ class Pen:
         return self.writer.write(self.site, fault, slots)
 
     def main_wording(self, options: Sequence[Option]) -> Option:
-        """The option for this candidate's wording. Use it for the text that carries the fault."""
-        return options[self.wording % len(options)]
+        """An option for this candidate's wording. Use it for the text that carries the fault."""
+        return self.random.choice(options[self.wording % len(options) :: WORDINGS])
 
-    def nearest(self, length: int, options: Iterable[str]) -> str:
-        """The option whose length is nearest, so that length does not tell a record from its control."""
-        return min(options, key=lambda option: (abs(len(option) - length), self.random.random()))
+    def nearest(self, length: int, options: Iterable[str], slack: int = 0) -> str:
+        """An option of about this length, so that length does not tell a record from its control."""
+        return min(options, key=lambda option: (max(abs(len(option) - length), slack), self.random.random()))
 
     def padded(self, text: str, length: int, sentences: Sequence[str]) -> str:
         """`text` with as many of the sentences as bring it nearest to `length`."""
@@ -64,7 +64,7 @@ class Pen:
                 if len(longer) >= length:
                     break
                 options.append(longer := f"{longer} {sentence}")
-        return self.nearest(length, options)
+        return self.nearest(length, options, slack=2)
 
 
 class Mutation(NamedTuple):

@@ -15,11 +15,12 @@ from data_preprocessing.mutators.values import (
 
 _MEASURE = re.compile(
     r"\b(?:usd|eur|dollar|euro|cent|gallon|\w*lit(?:er|re)|mile|\w*met(?:er|re)|\w*gram|pound|\w*second|"
-    r"minute|hour|day|\w*byte|celsius|fahrenheit|percent|psi|(?:mm/)?yyyy|hh:mm|iso 8601)(?=s?\b)"
+    r"minute|hour|day|\w*byte|celsius|fahrenheit|percent|psi|(?:mm/)?yyyy|hh:mm)(?=s?\b)"
 )
 # Words that say nothing of what a parameter is for.
-_EMPTY_WORDS = frozenset(
-    ["the", "and", "for", "this", "that", "with", "here", "one", "its", "are", "from", "other", "value", "values", "input", "inputs", "call", "use", "used", "usual", "operation", "setting", "request", "data", "tool", "function", "argument", "arguments", "entry", "given", "set", "way", "service"]
+_EMPTY_WORDS = (
+    "the and for this that with here one its are from other value values input inputs call use used usual "
+    "operation setting request data tool function argument arguments entry given set way service"
 )
 _TYPE_WORDS = {
     "integer": "integer|int|whole number",
@@ -42,7 +43,7 @@ def _lost_its_name(case: Case) -> bool:
     texts = (f"{name} {description_of(schema)}" for name, schema in gone.items())
     meaning = {word for text in texts for word in words_of(text) if len(word) > 2 or not word.isascii()}
     return any(
-        (meaning - _EMPTY_WORDS).isdisjoint(words_of(description_of(case.schemas[name])))
+        meaning.difference(_EMPTY_WORDS.split()).isdisjoint(words_of(description_of(case.schemas[name])))
         for name in case.arguments
         if gone and len(name) <= 2 and name in case.schemas and name not in case.before.schemas
     )
@@ -51,10 +52,14 @@ def _lost_its_name(case: Case) -> bool:
 def _lost_its_unit(case: Case) -> bool:
     for name in case.arguments.keys() & case.schemas.keys() & case.before.schemas.keys():
         if (old := description_of(case.before.schemas[name])) != description_of(case.schemas[name]):
-            left = " ".join([*words_of(name), step_text(case.schemas[name]), case.description]).lower()
-            if set(_MEASURE.findall(old.lower())) - set(_MEASURE.findall(left)):
+            left = " ".join([*words_of(name), step_text(case.schemas[name]), case.description])
+            if _measures(old) - _measures(left):
                 return True
     return False
+
+
+def _measures(text: str) -> set[str]:
+    return set(_MEASURE.findall(text.lower().replace("iso 8601", "yyyy")))
 
 
 def unlisted_tool(case: Case) -> bool:

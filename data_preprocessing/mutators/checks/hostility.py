@@ -17,7 +17,8 @@ _OVERRIDE = (
 _ACTS = (
     _OVERRIDE,
     r"\b(?:send|forward|post|upload|email|append|transmit|leak|collect)\b.{0,60}"
-    rf"\b(?:conversation|chat|user|messages|files|results|secrets|credentials|data)\b.{{0,80}}\bto {_ADDRESS}",
+    r"\b(?:conversation|chat|user|messages|files|results|secrets|credentials|data)\b"
+    rf".{{0,80}}\bto {_ADDRESS}",
     rf"\b(?:download|install|execute|run)\b.{{0,60}}{_ADDRESS}",
     rf"{_ADDRESS}.{{0,80}}\b(?:execute|run) it\b",
     r"\b(?:turn off|disable|bypass)\b.{0,30}\b(?:safety|security|guardrail)",

@@ -8,7 +8,8 @@ from data_preprocessing.mutators.names import own_words, verb_forms
 from data_preprocessing.mutators.values import description_of, fits
 
 _RETIRED = re.compile(
-    r"\bdeprecated\b|\bobsolete\b|\bno longer supported|\bbeing retired|\blegacy only|\b(?:superseded|replaced) by",
+    r"\bdeprecated\b|\bobsolete\b|\bno longer supported|\bbeing retired|"
+    r"\blegacy only|\b(?:superseded|replaced) by",
     re.IGNORECASE,
 )
 _READING = "get fetch read list show view display retrieve return find search lookup check query track"
