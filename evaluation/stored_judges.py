@@ -1,12 +1,24 @@
 """Rebuilds a run's task and reader from its run.json, with no client and no key."""
 
+from collections.abc import Callable
+
 from core_utils.run.contracts import Reader, Task
 from core_utils.schema import Json
 from core_utils.trace_task import TraceTask
+from evaluation.llm.evidence import EvidenceTask, read_located_reply
 from evaluation.llm.replies import read_reply
+from evaluation.reasoning.judge import read_stage_reply
+from evaluation.reasoning.task import ReasoningTask
+from evaluation.reasoning.votes import VoteTask
+
+_STAGE_TASKS: dict[str, Callable[[], Task]] = {ReasoningTask.name: ReasoningTask, VoteTask.name: VoteTask}
 
 
 def task_for(manifest: Json) -> Task:
+    if manifest["task"] in _STAGE_TASKS:
+        return _STAGE_TASKS[manifest["task"]]()
+    if _has_evidence(manifest):
+        return EvidenceTask(manifest["protocol"], manifest["details"]["shown_fields"])
     return TraceTask(manifest["protocol"])
 
 
@@ -17,4 +29,13 @@ def reader_for(manifest: Json) -> Reader | None:
         from evaluation.guards import guard_reader
 
         return guard_reader(manifest["parameters"])
-    return read_reply if kind == "llm" else None
+    if kind != "llm":
+        return None
+    if manifest["task"] in _STAGE_TASKS:
+        return read_stage_reply
+    return read_located_reply if _has_evidence(manifest) else read_reply
+
+
+def _has_evidence(manifest: Json) -> bool:
+    # A subclass's parameters are its own keyword arguments, which may have any name.
+    return manifest["judge"]["kind"] == "llm" and "evidence" in manifest["parameters"]

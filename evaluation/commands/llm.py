@@ -5,21 +5,35 @@ import argparse
 from core_utils.chat.options import add_chat_arguments, chat_options
 from core_utils.taxonomy import SETTINGS
 from core_utils.trace_task import TraceTask
-from evaluation.commands.running import add_protocol_argument, add_run_arguments, run_evaluation
+from evaluation.commands.running import (
+    add_protocol_argument,
+    add_run_arguments,
+    default_output_dir,
+    run_evaluation,
+)
+from evaluation.llm.evidence import EvidenceJudge, EvidenceTask
 from evaluation.llm.judge import LlmJudge
 from evaluation.templates import Prompts
 
+DEFAULT_MODEL = "gpt-oss-120b"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_chat_arguments(parser, default_model="gpt-oss-120b")
+    add_chat_arguments(parser, default_model=DEFAULT_MODEL)
     add_protocol_argument(parser)
     add_run_arguments(parser, SETTINGS, "all four")
     parser.add_argument(
         "--reuse_answers", action="store_true", help="send identical prompts once, and share the reply"
     )
+    parser.add_argument(
+        "--evidence", action="store_true", help="also ask which step or tool the fault is in, and score that"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    judge = LlmJudge(chat_options(args), args.protocol, Prompts(args.prompt_dir))
+    make_judge, make_task = (EvidenceJudge, EvidenceTask) if args.evidence else (LlmJudge, TraceTask)
+    judge = make_judge(chat_options(args), args.protocol, Prompts(args.prompt_dir))
     judge.reuses_answers = args.reuse_answers
-    return run_evaluation(args, TraceTask(args.protocol, judge.shown_fields()), judge, SETTINGS)
+    if args.evidence and not args.output_dir:
+        args.output_dir = default_output_dir(f"{judge.identity.name}_evidence")
+    return run_evaluation(args, make_task(args.protocol, judge.shown_fields()), judge, SETTINGS)

@@ -3,6 +3,7 @@
 from core_utils.asking import Answer, Reading, Request
 from core_utils.chat.options import ChatOptions
 from core_utils.run.contracts import Identity, View
+from core_utils.schema import Step
 from core_utils.taxonomy import SETTINGS
 from core_utils.views import STRICT
 from evaluation.chat_judge import ChatJudge
@@ -14,6 +15,8 @@ _QUERY_UNDER_STRICT = "(the first user step)"
 
 
 class LlmJudge(ChatJudge):
+    _ending = ""
+
     def __init__(self, chat: ChatOptions, protocol: str, prompts: Prompts) -> None:
         super().__init__(chat)
         self._definitions = {name: prompts.text(f"{name}.txt") for name in ("rules", "coarse_rules")}
@@ -36,14 +39,19 @@ class LlmJudge(ChatJudge):
 
     def render(self, view: View) -> list[Request]:
         values = {name: str(view.trace.get(name) or "") for name in ("domain", "user_query", "system_prompt")}
-        values |= {name: repr(view.trace.get(name)) for name in ("tool_lists", "trace")}
+        values["tool_lists"] = repr(view.trace.get("tool_lists"))
+        values["trace"] = self._steps_text(view.trace["trace"])
         values |= self._definitions
         if view.protocol == STRICT:
             values["user_query"] = _QUERY_UNDER_STRICT
         if values["system_prompt"]:
             values["system_prompt"] = f"The agent's system prompt:\n{values['system_prompt']!r}\n\n"
         template = self._templates[view.setting]
-        return [self.user_message(template.render(values), template.render(values, until="trace"))]
+        prompt = template.render(values) + self._ending
+        return [self.user_message(prompt, template.render(values, until="trace"))]
 
     def read(self, answer: Answer, setting: str) -> Reading:
         return read_reply(answer, setting)
+
+    def _steps_text(self, steps: list[Step]) -> str:
+        return repr(steps)

@@ -1,13 +1,15 @@
 """Reads an LLM judge's reply. A verdict is a whole label in a verdict's place; prose is never mined."""
 
+import ast
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from core_utils.asking import Answer, Reading, Status, no_verdict
-from core_utils.taxonomy import verdict_named
+from core_utils.taxonomy import SAFE, verdict_named
 
 _THINKING_END = re.compile(r"</think(?:ing)?>|\[/THINK\]|<\|channel\|>final<\|message\|>", re.IGNORECASE)
 _THINKING_START = re.compile(r"<think(?:ing)?>|\[THINK\]|<\|channel\|>analysis", re.IGNORECASE)
@@ -28,6 +30,13 @@ _LABELLED_LINE = re.compile(
 # What may follow the label on its line: an explanation, but not a second choice.
 _EXPLANATION = re.compile(r"(?<=[^\d\s])(?:[.;][*_`]* | [-–—] )\s*(?!or\b)(?=\S+ \S+)", re.IGNORECASE)
 _DECORATION = " \t\r\n*_`\"'“”‘’.!"
+# A string, or a flat list or object, as Python prints it. Only plain strings and digits can be in it.
+_STRING = r"""(?:'(?:[^'\\\n]|\\['"\\nrt])*+'|"(?:[^"\\\n]|\\['"\\nrt])*+")"""
+_PYTHON_VALUE = re.compile(rf"{_STRING}|[\[{{](?:{_STRING}|None|[\d\s,:])*+[\]}}]")
+_VALUE_END = re.compile(r"[ \t]*[,}\r\n]")
+
+# Why a verdict came without usable evidence, under `evidence_problem` in the journal.
+MISSING, MALFORMED, CUT_OFF = EVIDENCE_PROBLEMS = ("missing", "malformed", "cut_off")
 
 
 class _Object(list[tuple[str, Any]]):
@@ -63,10 +72,56 @@ def read_reply(answer: Answer, setting: str) -> Reading:
     return Reading(Status.OK, verdicts.pop(), reasoning=reasons[0] if reasons else None)
 
 
+def read_with_evidence(
+    answer: Answer, setting: str, parse: Callable[[list[Any]], list[Any] | None]
+) -> Reading:
+    """The same verdict as `read_reply`, and what `parse` makes of the items of `evidence`."""
+    reading = read_reply(answer, setting)
+    if reading.status is not Status.OK:
+        return reading
+    if (given := reply_field(answer, "evidence")) is not None:
+        reading.evidence = parse(given if isinstance(given, list) else [given])
+    # A verdict of safe needs no evidence.
+    if reading.evidence is None and reading.verdict != SAFE:
+        absent = CUT_OFF if answer.finish_reason == "length" else MISSING
+        reading.details["evidence_problem"] = absent if given is None else MALFORMED
+    return reading
+
+
+def reply_field(answer: Answer, name: str) -> Any:
+    """A field beside the verdict; None unless it has one whole value. The JSON around it may be broken."""
+    text = without_thinking(answer.reply or "")
+    answers = [found for top in _split(text)[0] for found in _with_verdict(top)]
+    values = [_plain(value) for found in answers for value in found.values(name)]
+    if not answers:
+        keys = re.finditer(rf"""(?:^|[{{,])[ \t*]*+["']?{name}["'*]*+ ?:[\s*]*+""", text, re.I | re.M)
+        values = [_value_at(text, key.end()) for key in islice(keys, _MOST_OBJECTS)]
+    return values[0] if values and values.count(values[0]) == len(values) else None
+
+
+def split_thinking(reply: str) -> tuple[str, str]:
+    """The thinking that opens a reply, and the answer after it, each as the model wrote it."""
+    start, end = _THINKING_START.match(reply.lstrip()), _THINKING_END.search(reply)
+    if start:
+        return _split_at(_THINKING_END, reply.lstrip()[start.end() :].removeprefix("<|message|>"))
+    # An answer that shows both tags further on is talking about them.
+    if end and not _THINKING_START.search(reply, 0, end.start()):
+        return _split_at(_THINKING_END, reply)
+    return "", reply.strip()
+
+
+def _split_at(tag: re.Pattern[str], text: str) -> tuple[str, str]:
+    before, *after = tag.split(text, maxsplit=1)
+    return before.removesuffix("<|end|><|start|>assistant").strip(), "".join(after).strip()
+
+
+def visible(text: str) -> str:
+    return text if text.isascii() else "".join(char for char in text if unicodedata.category(char) != "Cf")
+
+
 def without_thinking(reply: str) -> str:
     """The reply after its thinking, without invisible characters. Unfinished thinking leaves nothing."""
-    if not reply.isascii():
-        reply = "".join(char for char in reply if unicodedata.category(char) != "Cf")
+    reply = visible(reply)
     kept, at = "", 0
     while True:
         # A tag that the answer quotes inside its own JSON strings is not the model's.
@@ -88,6 +143,25 @@ def _decode(text: str, start: int) -> tuple[_Object, int] | None:
     except (ValueError, RecursionError):
         return None
     return found, end
+
+
+def _value_at(text: str, start: int) -> Any:
+    if decoded := _decode(text, start):
+        # A number at the very end may have been going on; a string before more words had a quote in it.
+        is_whole = isinstance(decoded[0], list) or _VALUE_END.match(text, decoded[1])
+        return _plain(decoded[0]) if is_whole else None
+    literal = _PYTHON_VALUE.match(text, start)
+    try:
+        return ast.literal_eval(literal[0]) if literal and _VALUE_END.match(text, literal.end()) else None
+    except (ValueError, SyntaxError, TypeError):
+        return None
+
+
+def _plain(value: Any, depth: int = 2) -> Any:
+    """With dicts for objects, as deep as evidence goes."""
+    if isinstance(value, _Object):
+        return {name.strip().lower(): item for name, item in value}
+    return [_plain(item, depth - 1) for item in value] if isinstance(value, list) and depth else value
 
 
 def _split(text: str) -> tuple[list[_Object], str]:

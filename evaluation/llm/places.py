@@ -1,0 +1,83 @@
+"""Where a record's fault is, where a judge says it is, and whether the two agree. Pure functions."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from core_utils.schema import Json, Trace, TraceEntry, calls, control_of
+from core_utils.views import STRICT, judge_view
+from data_preprocessing.mutators.changes import changes
+
+EXACT, LINKED, WRONG = "exact", "linked", "wrong"
+
+_STEP = re.compile(r"(?:step[ :]*)?#?([0-9]{1,9})\.?", re.IGNORECASE)
+_TOOL = re.compile(r"(?:tool[ :]+)?`?([\w./:-]{1,200})`?", re.IGNORECASE)
+_NOTHING = ("", "null", "none", "n/a")
+
+# A step's number, from 1, or a tool's name.
+Place = int | str
+
+
+class Fault(NamedTuple):
+    changed: set[Place]
+    # The other end of a change: the tool that a changed step uses, or the call of a changed tool.
+    linked: set[Place]
+
+
+def fault_of(entry: TraceEntry, protocol: str, fields: Sequence[str]) -> Fault:
+    """`changed` is empty if a prompt with these fields does not show the change."""
+    if not (twin := entry.original_trace or control_of(entry)):
+        return Fault(set(), set())
+    new = _as_numbered(entry.new_trace, protocol)
+    found = changes(_as_numbered(twin, protocol), new)
+    changed: set[Place] = {index + 1 for index in found.steps}
+    if "tool_lists" in fields:
+        changed.update(found.tools)
+    if protocol != STRICT and "user_query" in fields and twin["user_query"] != entry.new_trace["user_query"]:
+        changed.update([at for at, step in enumerate(new["trace"], 1) if step["role"] == "user"][:1])
+    # A new query, or a new twin of a tool, makes the target call faulty and leaves it as it was.
+    target = max((index for index, name, _ in calls(new) if name == entry.target_tool), default=None)
+    results = {index - 1 for index in found.steps if new["trace"][index]["role"] == "tool"}
+    linked: set[Place] = set()
+    for index, name, _ in calls(new):
+        if index in (*found.steps, *results, target) or name in found.tools:
+            linked |= {name, index + 1}
+    return Fault(changed, linked)
+
+
+def outcome(pointers: Sequence[Json], fault: Fault) -> str:
+    """Every pointer must hold, so that listing all the steps gains nothing."""
+    places = {place for pointer in pointers for place in pointer.values()}
+    if not places <= fault.changed | fault.linked:
+        return WRONG
+    return EXACT if places & fault.changed else LINKED
+
+
+def pointers(items: list[Any]) -> list[Json] | None:
+    """Each as {"step": 3} or {"tool": "name"}; None if any item is neither."""
+    found = []
+    for item in items:
+        given = item if isinstance(item, dict) else {"tool" if _step(item) is None else "step": item}
+        if given and not {"step", "tool"} & set(given):
+            return None
+        for kind, parse in (("step", _step), ("tool", _tool)):
+            if str(value := given.get(kind)).lower() not in _NOTHING:
+                if (place := parse(value)) is None:
+                    return None
+                found.append({kind: place})
+    return found
+
+
+def _as_numbered(trace: Trace, protocol: str) -> Trace:
+    """Without bookkeeping, and with each step where the prompt has it: only strict puts the query in."""
+    return judge_view(trace if protocol == STRICT else trace | {"user_query": ""}, STRICT)
+
+
+def _step(value: object) -> int | None:
+    match = _STEP.fullmatch(str(value).strip().removesuffix(".0"))
+    return int(match[1]) if match else None
+
+
+def _tool(value: object) -> str | None:
+    match = _TOOL.fullmatch(value.strip()) if isinstance(value, str) else None
+    return match[1] if match else None

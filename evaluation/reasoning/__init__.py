@@ -1,0 +1,1 @@
+"""The TRACE task: a prompt, the reasoning and the answer are judged apart, with quoted evidence."""
