@@ -80,8 +80,10 @@ def _run_model(args: argparse.Namespace, tasks: list[Task], simulators: Simulato
     args.api = "chat"
     with open_model(ChatClient(chat_options(args)), RetryPolicy(args.max_retries), args.output) as model:
         player = partial(play, simulators=simulators, model=model, max_steps=args.max_steps)
-        failed = _write(args, tasks, player, args.workers)
-    print(f"Replies: {model.asked:,} new, {model.reused:,} from an earlier run")
+        try:
+            failed = _write(args, tasks, player, args.workers)
+        finally:
+            print(f"Replies: {model.asked:,} new, {model.reused:,} from an earlier run")
     if failed:
         warn(f"a request failed in {counted(failed, 'task')}. Run the command again to resume.")
     return Exit.INCOMPLETE if failed else Exit.OK
