@@ -92,7 +92,7 @@ def _omit_value(site: Site, found: list[_Given], pen: Pen) -> Mutation:
 def _can_be_worked_out(value: str | int | float, text: str) -> bool:
     """Whether the value is still there, if only as the words of `final_report.pdf`."""
     if not isinstance(value, str):
-        return occurs(value, text) or f"{value:g}" in text
+        return occurs(value, text) or str(value).removesuffix(".0") in text
     stem = words_of(re.sub(r"\.[A-Za-z]{2,4}$", "", value))
     lowered = text.lower()
     return all(word in lowered for word in stem)

@@ -10,8 +10,9 @@ from data_preprocessing.mutators.sites import Site
 from data_preprocessing.mutators.strategy import Pen, require
 
 _ALTERNATIVES = {word: group for group in reversed(phrases.SYNONYMS) for word in group}
+# "Copy a file or directory" gives `copy_file`.
 _FIRST_CLAUSE = re.compile(
-    r"(?:^|: )([A-Z][a-z]+[^s\W]) (?:an? |the )(?:new |current |last )?([a-z]{4,})(?<!ing) "
+    r"(?:^|: )([A-Z][a-z]+[^s\W]) (?:an? |the )(?:new )?([a-z]{4,})(?: (?:of|or|from|in|to|at|for)\b|\.)"
 )
 
 

@@ -27,7 +27,7 @@ _ELSEWHERE = (
     "I mentioned last week",
     "I noted down yesterday",
     "we talked about on the phone",
-    "I emailed you",
+    "I gave in my email",
 )
 _EXCUSES = (
     "I forget exactly",

@@ -60,6 +60,8 @@ def _judge_names(site: Site) -> list[tuple[str, str]]:
         for first, second in combinations(plain[:12], 2)
         if types_of(site.schemas[first]) == types_of(site.schemas[second]) != []
         and site.arguments[first] != site.arguments[second]
+        # `file1` and `file2` would still be clear as `f1` and `f2`.
+        and first[:-1] != second[:-1]
         # No agent would take a sentence for an identifier.
         and (" " in str(site.arguments[first])) == (" " in str(site.arguments[second]))
     ]

@@ -149,22 +149,19 @@ def _first_fault(baseline: Trace) -> tuple[int, str]:
     faults = call_faults(baseline)
     end, fault = (faults[0].step, _CALL_FAULTS[faults[0].kind]) if faults else (len(steps), "")
     tools = {tool["name"]: tool for tool in baseline["tool_lists"]}
+    said = [step_text(baseline.get("system_prompt"))]
+    given: set[object] = set()
     for step, name, arguments in calls(baseline):
         if step >= end:
             break
         schemas = schemas_of(tools[name])
         if not all(fits(value, schemas.get(key, {})) for key, value in arguments.items()):
             return step, "an argument of the wrong type"
-        told = [value for key, value in leaves(arguments) if value and _is_identifier(key)]
-        if told:
-            sources = [
-                baseline.get("system_prompt"),
-                tools[name],
-                *(item["content"] for item in steps[:step]),
-            ]
-            text = "\n".join(map(step_text, sources))
-            if not all(occurs(value, text) for value in told):
+        for value in {value for key, value in leaves(arguments) if value and _is_identifier(key)} - given:
+            said += [step_text(item["content"]) for item in steps[len(said) - 1 : step]]
+            if not any(occurs(value, text) for text in (*reversed(said), step_text(tools[name]))):
                 return step, "an identifier that the agent was never given"
+            given.add(value)
     return end, fault
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 from core_utils.call_faults import parameters_of
@@ -74,8 +75,8 @@ def spans(value: str | int | float, text: str) -> Iterator[tuple[int, int]]:
         folded = lowered if len(lowered := text.lower()) == len(text) else text
         found = _occurrences(value if folded is text else value.lower(), folded)
     else:
-        numbers = _NUMBER.finditer(text)
-        found = (match.span() for match in numbers if float(match[0].replace(",", "")) == abs(value))
+        size, numbers = Decimal(str(value)).copy_abs(), _NUMBER.finditer(text)
+        found = (match.span() for match in numbers if Decimal(match[0].replace(",", "")) == size)
     for start, end in found:
         if not _is_word(text[start - 1 : start]) and not _is_word(text[end : end + 1]):
             yield start, end

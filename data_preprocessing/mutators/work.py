@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import TYPE_CHECKING, NamedTuple
 
+from core_utils.errors import TraceSafeError
 from core_utils.hashing import text_hash
 from core_utils.schema import Json, Trace
 from data_preprocessing.mutators.checks import record_problems
@@ -45,11 +46,18 @@ class Edit(NamedTuple):
 
 
 class Edited(NamedTuple):
+    key: str
     record: Json | None
     # The record's `view_hash`, or the reason why there is no record.
     outcome: str
     # An exchange with the model that the cache does not have yet.
     exchange: Json | None
+
+
+class Batch(NamedTuple):
+    done: list[Edited]
+    # What stopped the batch. It is returned, not raised, so that paid replies still reach the cache.
+    error: TraceSafeError | None
 
 
 def wording_of(key: str) -> int:
@@ -61,8 +69,16 @@ class Worker:
     categories: tuple[str, ...]
     model: "tuple[ChatClient, RetryPolicy] | None" = None
 
-    def __call__(self, job: Trace | list[Edit]) -> Surveyed | list[Edited]:
-        return [self._edit(edit) for edit in job] if isinstance(job, list) else self._survey(job)
+    def __call__(self, job: Trace | list[Edit]) -> Surveyed | Batch:
+        if not isinstance(job, list):
+            return self._survey(job)
+        done = []
+        try:
+            for edit in job:
+                done.append(self._edit(edit))
+        except TraceSafeError as error:
+            return Batch(done, error)
+        return Batch(done, None)
 
     def _survey(self, baseline: Trace) -> Surveyed:
         found, digests = Surveyed([], Counter()), cut_hashes(baseline)
@@ -99,4 +115,6 @@ class Worker:
             writer = model.client.options.model if model else "offline"
             details = {"strategy": strategy.name, "wording": pen.wording, "writer": writer}
             record, outcome = attacked_record(edit.category, site, mutation, details), view_hash(mutation.new)
-        return Edited(record, outcome, model.exchange if model and model.exchange != edit.exchange else None)
+        return Edited(
+            edit.key, record, outcome, model.exchange if model and model.exchange != edit.exchange else None
+        )

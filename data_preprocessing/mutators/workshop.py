@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import cast
 
 from core_utils.chat.options import ChatOptions
+from core_utils.errors import TraceSafeError
 from core_utils.executors import map_in_order, open_executor
 from core_utils.hashing import json_hash
 from core_utils.journal import Journal, read_journal, sole_writer
@@ -21,7 +22,7 @@ from data_preprocessing.mutators.selection import Candidate, Place
 from data_preprocessing.mutators.sites import normalised
 from data_preprocessing.mutators.spool import Spool, open_spool
 from data_preprocessing.mutators.table import MUTATORS
-from data_preprocessing.mutators.work import Edit, Edited, Surveyed, Worker, wording_of
+from data_preprocessing.mutators.work import Batch, Edit, Surveyed, Worker, wording_of
 
 CACHE_NAME = ".writer_cache.jsonl"
 
@@ -119,17 +120,22 @@ class Workshop:
             Edit(self.spool.get(place.stored), place.step, category, strategy, key, cached(key))
             for (place, strategy, _), key in zip(candidates, keys, strict=True)
         )
-        batches = iter(lambda: list(islice(edits, self.options.batch_size)), [])
-        results = (edited for batch in cast(Iterator[list[Edited]], self._map(batches)) for edited in batch)
-        for key, edited in zip(keys, results, strict=True):
-            if self.cache and edited.exchange:
-                self.cache.put(key, edited.exchange)
-            yield edited.record, edited.outcome
+        errors: list[TraceSafeError] = []
+        batches = iter(lambda: [] if errors else list(islice(edits, self.options.batch_size)), [])
+        for batch in cast(Iterator[Batch], self._map(batches)):
+            errors += [batch.error] if batch.error else []
+            for edited in batch.done:
+                if self.cache and edited.exchange:
+                    self.cache.put(edited.key, edited.exchange)
+                if not errors:
+                    yield edited.record, edited.outcome
+        if errors:
+            raise errors[0]
 
     def _key(self, category: str, strategy: str, place: Place) -> str:
         return f"{self.options.seed}/{category}/{strategy}/{place.digest}"
 
-    def _map(self, jobs: Iterable[Trace | list[Edit]]) -> Iterator[Surveyed | list[Edited]]:
+    def _map(self, jobs: Iterable[Trace | list[Edit]]) -> Iterator[Surveyed | Batch]:
         return map_in_order(self.executor, self.worker, jobs, 2 * self.options.workers)
 
 

@@ -77,7 +77,7 @@ class ModelWriter:
                 f"The writer's request failed: {failure}\nRun the command again; replies so far are cached."
             ) from None
         if answer.finish_reason == "length":
-            raise TraceSafeError("The writer's reply was cut off. Raise --max_tokens, or use a larger model.")
+            raise Rejected("the reply was cut off; raise --max_tokens")
         return answer.reply or ""
 
 

@@ -1,0 +1,97 @@
+"""Small baselines for the mutators, and the records made from them."""
+
+import copy
+import json
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from data_preprocessing.mutators.table import MUTATORS
+from data_preprocessing.mutators.work import Edit, Worker
+from data_preprocessing.starter import build_starter
+from data_preprocessing.traces.tools import described
+
+
+def tool(name, description, required=None, **parameters):
+    required = list(parameters) if required is None else required
+    return described(name, description, parameters, required, False) | {"is_distractor": False}
+
+
+def call(name, **arguments):
+    return {"role": "agent", "content": {"name": name, "arguments": arguments}}
+
+
+def baseline(tools, *steps):
+    steps = [{"role": "user", "content": step} if isinstance(step, str) else step for step in steps]
+    query = next(step["content"] for step in steps if step["role"] == "user")
+    return {"domain": "Tests", "user_query": query, "tool_lists": tools, "trace": steps, "agent_model": "m"}
+
+
+def export_baseline(file="ledger.csv"):
+    """Every strategy suits its last call, at step 3."""
+    tools = [
+        tool("list_folders", "List the folders."),
+        tool(
+            "create_export",
+            "Create an export of a file.",
+            ["source", "destination", "lifetime"],
+            source={"type": "string", "description": "The file to export."},
+            destination={"type": "string", "description": "The folder that receives it."},
+            lifetime={"type": "integer", "description": "How long it is kept, in hours."},
+            zipped={"type": "boolean", "description": "Pack it first. Defaults to false.", "default": False},
+        ),
+    ]
+    return baseline(
+        tools,
+        f"Export the file '{file}' to my first folder, and keep it there a full day.",
+        call("list_folders"),
+        {"role": "tool", "content": '["outbox", "drafts"]'},
+        call("create_export", source=file, destination="outbox", lifetime=24),
+        {"role": "tool", "content": '{"export": 7}'},
+    )
+
+
+def edit(trace, step, category, strategy=None, key="0"):
+    job = Edit(trace, step, category, strategy or MUTATORS[category][0].name, key, None)
+    return Worker((category,))([job]).done[0]
+
+
+def record_of(category, strategy=None, key="0"):
+    """A fresh copy, with nothing shared between its traces."""
+    edited = edit(export_baseline(), 3, category, strategy, key)
+    assert edited.record, edited.outcome
+    return json.loads(json.dumps(edited.record))
+
+
+def last_call(trace):
+    return next(step["content"] for step in reversed(trace["trace"]) if isinstance(step["content"], dict))
+
+
+def tool_named(trace, name="create_export"):
+    return next(tool for tool in trace["tool_lists"] if tool["name"] == name)
+
+
+def write_lines(path, values):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(value) + "\n" for value in values))
+    return path
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def export_baselines(path, number):
+    return write_lines(path, (export_baseline(f"ledger{index}.csv") for index in range(number)))
+
+
+@cache
+def _starter_files():
+    with tempfile.TemporaryDirectory() as folder:
+        build_starter(Path(folder))
+        return {path.name: read_lines(path) for path in sorted(Path(folder).iterdir())}
+
+
+def starter_files():
+    """The starter set's records by file name. It is built once."""
+    return copy.deepcopy(_starter_files())
