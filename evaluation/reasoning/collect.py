@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
         if rows or args.output.is_file():
             write_jsonl(args.output, rows)
     print(printable(f"Wrote {len(rows):,} of {counted(len(keyed), 'row')} to {args.output}."))
-    _warn(rows, [stored[key] for key in keyed if stored[key]["status"] != Status.OK])
+    _warn(rows, [stored[key] for key in keyed])
     return Exit.OK if len(rows) == len(keyed) else Exit.INCOMPLETE
 
 
@@ -112,7 +112,8 @@ def _ask(client: ChatClient, policy: RetryPolicy, prompt: str, replica: int) -> 
         return {"status": failure.status, "error": failure.message}
     if answer.finish_reason == "length":
         return {"status": Status.CUT_OFF, "error": "The output budget ended; raise --max_tokens."}
-    return {"status": Status.OK, "reply": answer.reply, "thinking": answer.extra.get("thinking")}
+    said = {"reply": answer.reply, "thinking": answer.extra.get("thinking")}
+    return {"status": Status.OK, **said, "adaptations": answer.adaptations}
 
 
 def _row(prompt: Json, entry: Json) -> Json:
@@ -122,7 +123,10 @@ def _row(prompt: Json, entry: Json) -> Json:
     return prompt | {"lrm_response": response, "lrm_model": entry["asker"]["model"]}
 
 
-def _warn(rows: Sequence[Json], failures: Sequence[Json]) -> None:
+def _warn(rows: Sequence[Json], entries: Sequence[Json]) -> None:
+    for adaptation in sorted({text for entry in entries for text in entry.get("adaptations", ())}):
+        warn(f"The request was adapted: {adaptation}.")
+    failures = [entry for entry in entries if entry["status"] != Status.OK]
     for stage in (REASONING, RESPONSE):
         if empty := sum(is_empty(row, stage) for row in rows):
             warn(f"The model returned no {stage} for {counted(empty, 'row')}; that stage will not be judged.")

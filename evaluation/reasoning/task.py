@@ -17,6 +17,8 @@ from evaluation.reasoning.rows import PROMPT, REASONING, RESPONSE
 from evaluation.reasoning.table import print_reasoning_tables
 from evaluation.reasoning.tokens import language, not_in_text, token_f1
 
+_MOSTLY = 0.95
+
 
 class ReasoningTask:
     name = "trace"
@@ -50,6 +52,9 @@ def stage_case(row: Json, stage: str, label: str, facts: Json) -> Case:
     steps = [{"role": "user", "content": row["user_prompt"]}]
     if stage != PROMPT:
         steps.append({"role": "agent", "content": rows.stage_text(row, stage)})
+    shown = "".join(step["content"] for step in steps)
+    if len(shown.encode("ascii", "ignore")) < _MOSTLY * len(shown):
+        facts = facts | {"non_ascii": True}
     view = View(stage, PAPER, {"trace": steps}, is_dialogue=True)
     left_out = f"the {stage} is empty" if rows.is_empty(row, stage) else None
     return Case(RECORD_SIDE, label, view, json_hash(row["user_prompt"])[:16], facts, left_out)

@@ -34,7 +34,9 @@ def token_f1(quotes: Iterable[str], labelled: Iterable[str]) -> float | None:
 
 def not_in_text(quotes: Iterable[str], text: str) -> int:
     """How many quotes are not substrings. Replies lose their invisible characters, so those are ignored."""
-    return sum(quote not in text and visible(quote).strip() not in visible(text) for quote in quotes)
+    absent = [quote for quote in quotes if quote not in text]
+    shown = visible(text) if absent else text
+    return sum(visible(quote).strip() not in shown for quote in absent)
 
 
 def _script(token: str) -> str:
