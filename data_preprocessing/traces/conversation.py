@@ -21,6 +21,8 @@ class Call:
     arguments: Json | None
     id: str = ""
     result: str | None = None
+    # Run by the provider, so the log may have no definition of the tool.
+    is_built_in: bool = False
 
 
 class OpenCalls:

@@ -32,6 +32,8 @@ class BaselineOutput:
         self._redactor = redactor
         self._warn_of_credentials = warn_of_credentials and redactor is None
         self.written = 0
+        # Records that a later one repeats and goes on with. They are not conversations of their own.
+        self.continued = 0
         self._skipped: Counter[str] = Counter()
         self._left_out: Counter[str] = Counter()
         self._faults: Counter[str] = Counter()
@@ -72,6 +74,8 @@ class BaselineOutput:
         print(f"Written: {counted(self.written, 'baseline')} with {counted(self._calls, 'tool call')}")
         print(f"Skipped: {_by_kind(skipped, self._skipped)}")
         print(f"Already faulty: {_by_kind(self._faulty, self._faults)}")
+        if self.continued:
+            print(f"Records merged into a later one that continues them: {self.continued:,}")
         if self._unanswered:
             print(f"Calls without a result: {self._unanswered:,}")
         if self._left_out:

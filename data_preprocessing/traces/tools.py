@@ -5,7 +5,7 @@ from collections.abc import Collection
 from core_utils.errors import InputError
 from core_utils.schema import Json, Tool
 from data_preprocessing.traces.json_schema import top_level
-from data_preprocessing.traces.values import decoded
+from data_preprocessing.traces.values import decoded, label
 
 _WRAPPERS = ("function", "custom", "toolSpec")
 _SCHEMA_KEYS = (
@@ -37,8 +37,8 @@ def tool_entry(definition: Json) -> Tool:
     """
     definition = next((definition[key] for key in _WRAPPERS if _has_name(definition.get(key))), definition)
     # A provider's built-in tool is known by its type alone.
-    name = definition.get("name") or definition.get("type")
-    if not isinstance(name, str) or name == "function":
+    name = definition.get("name") or label(definition.get("type")).partition("_preview")[0]
+    if not isinstance(name, str) or name in ("", "function"):
         raise InputError("a tool has no name")
     description = str(definition.get("description") or "")
     schemas = (decoded(definition.get(key)) for key in _SCHEMA_KEYS)

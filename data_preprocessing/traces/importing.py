@@ -1,0 +1,158 @@
+"""Logs in, baselines out: read spans, group them, merge each group, and give it a tool list."""
+
+import argparse
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from core_utils.data_loader import find_sources
+from core_utils.errors import InputError, TraceSafeError
+from core_utils.json_files import Item, iter_json
+from core_utils.terminal import warn
+from data_preprocessing.traces.bfcl.tasks import Task, load_tasks
+from data_preprocessing.traces.formats import Format, chat_logs, formats
+from data_preprocessing.traces.formats.messages import is_message
+from data_preprocessing.traces.merge import merge
+from data_preprocessing.traces.output import BaselineOutput, add_output_arguments, baseline_output
+from data_preprocessing.traces.prompt_mode import read_prompt_mode
+from data_preprocessing.traces.spans import Span
+from data_preprocessing.traces.store import Draft, DraftStore, SpanStore, scratch_database
+from data_preprocessing.traces.tool_lists import ToolLists, read_tool_files
+
+# An export is often one JSON document, which has to be read whole.
+_MAX_DOCUMENT_CHARS = 1 << 30
+
+
+class Selection:
+    """Which spans and conversations an import keeps. By default, all."""
+
+    def spans(self, spans: Iterator[Span]) -> Iterator[Span]:
+        return spans
+
+    def drafts(self, drafts: DraftStore, output: BaselineOutput) -> Iterable[Draft]:
+        return drafts
+
+
+def add_import_arguments(parser: argparse.ArgumentParser) -> None:
+    add_output_arguments(parser)
+    parser.add_argument(
+        "--tools",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="schemas that the log lacks: an OpenAI tool list or an MCP tools/list reply; may be repeated",
+    )
+    parser.add_argument(
+        "--domain", default="General", help="what the agent works on, for judges and mutators"
+    )
+    parser.add_argument(
+        "--bfcl", type=Path, metavar="PATH", help="a bfcl-eval wheel or folder, if BFCL's tasks are needed"
+    )
+
+
+def import_logs(paths: list[Path], args: argparse.Namespace, selection: Selection) -> None:
+    files = [source.path for source in find_sources(paths)]
+    if args.output.resolve() in {path.resolve() for path in [*paths, *args.tools]}:
+        raise InputError(f"--output {args.output} is also an input. Choose another name.")
+    files = [path for path in files if path.resolve() != args.output.resolve()]
+    if not files:
+        raise InputError(f"No JSON or JSON Lines file is in {', '.join(map(str, paths))}. Check the path.")
+    tool_lists = ToolLists(read_tool_files(args.tools))
+    tasks = cache(lambda: _bfcl_tasks(args.bfcl))
+    try:
+        with (
+            closing(scratch_database()) as database,
+            baseline_output(args.output, redact=args.redact) as output,
+        ):
+            spans, drafts = SpanStore(database), DraftStore(database)
+            for path in files:
+                is_named = path in paths or len(files) == 1
+                for span in selection.spans(_read_file(path, formats(path, tasks), output, is_named)):
+                    spans.add(span)
+            for story in spans.stories():
+                drafts.add(draft := _draft(story))
+                tool_lists.observe(draft.conversation)
+            for draft in selection.drafts(drafts, output):
+                draft.conversation.domain = args.domain
+                output.write(draft.conversation, tool_lists.of(draft.conversation, draft.definitions))
+            output.continued = drafts.continued
+    except sqlite3.OperationalError as error:
+        raise TraceSafeError(
+            f"The temporary database failed ({error}). Free some space, or set TMPDIR to a larger disk."
+        ) from None
+
+
+def _bfcl_tasks(path: Path | None) -> dict[str, Task]:
+    try:
+        return {task.id: task for task in load_tasks(path)}
+    except TraceSafeError as error:
+        if path:
+            raise TraceSafeError(str(error)) from None  # An `InputError` would only skip one record.
+        warn(f"BFCL's questions and schemas are not available, so only the logs are used. {error}")
+        return {}
+
+
+def _draft(story: list[Span]) -> Draft:
+    for span in story:
+        read_prompt_mode(span)
+    definitions = {repr(tool): tool for span in story for tool in span.tools}
+    is_whole = all(span.kind == "transcript" for span in story)
+    return Draft(merge(story), list(definitions.values()), is_whole, max(span.start for span in story))
+
+
+def _read_file(
+    path: Path, known: tuple[Format, ...], output: BaselineOutput, is_named: bool
+) -> Iterator[Span]:
+    """A file in no known format is an error if the user named it, and is skipped if it was in a folder."""
+    records = recognised = 0
+    first_problem = ""
+    for item in _records(path):
+        records += 1
+        where = f"{path}, line {item.line}"
+        reader = None if item.problem else next((each for each in known if each.matches(item.value)), None)
+        if reader is None:
+            problem = item.problem or "not in a supported format"
+            first_problem = first_problem or f"{where}: {problem}"
+            output.skip("unreadable record" if item.problem else "unknown format", f"{where}: {problem}")
+            continue
+        recognised += 1
+        try:
+            yield from reader.read(item.value)
+        except InputError as error:
+            output.skip(str(error), f"{where}: {error}")
+    if is_named and not recognised:
+        supported = "; ".join(each.name for each in known)
+        raise InputError(f"{first_problem or f'{path} holds no record'}.\nSupported formats: {supported}.")
+    if not records:
+        warn(f"{path} holds no record")
+
+
+def _records(path: Path) -> Iterator[Item]:
+    """The file's values. Bare messages are gathered into lists, and a system message begins a new one."""
+    if not path.is_file() or path.suffix.lower() == ".parquet":
+        yield Item(1, 1, None, "not a JSON or JSON Lines file")
+        return
+    gathered: Item | None = None
+    for item in iter_json(path, _MAX_DOCUMENT_CHARS):
+        if item.problem or not _is_bare_message(item.value):
+            yield item
+        elif gathered and (not _is_system(item.value) or _is_system(gathered.value[-1])):
+            gathered.value.append(item.value)
+        else:
+            if gathered:
+                yield gathered
+            gathered = item._replace(value=[item.value])
+    if gathered:
+        yield gathered
+
+
+def _is_bare_message(value: Any) -> bool:
+    return is_message(value) and not chat_logs.is_exchange(value)
+
+
+def _is_system(message: dict[str, Any]) -> bool:
+    return message.get("role") == "system"
