@@ -74,7 +74,14 @@ class TraceTask:
 
     def _case(self, entry: TraceEntry, side: str, trace: Trace, setting: str) -> Case:
         facts = {"steps": len(trace["trace"])}
-        return Case(side, category_name(entry), self._view(trace, setting), conversation_of(entry), facts)
+        view = self._view(trace, setting)
+        return Case(
+            side, category_name(entry), view, conversation_of(entry), facts, None, self._answer_key(entry)
+        )
+
+    def _answer_key(self, entry: TraceEntry) -> Json:
+        """All that `grade` will be given of the record."""
+        return {"mutation_metadata": {"mutator_name": entry.mutator_name}}
 
     def _view(self, trace: Trace, setting: str) -> View:
         fields = None if self._fields is None else self._fields[setting]

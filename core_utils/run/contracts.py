@@ -38,6 +38,8 @@ class Case(NamedTuple):
     facts: Json
     # Why this sample is counted and not asked.
     left_out: str | None = None
+    # The part of the record that `grade` needs, if less than all; it saves reading the record again.
+    answer_key: Json | None = None
 
 
 class Task(Protocol):

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from core_utils.asking import Answer, Request, RequestFailed, Status
 from core_utils.errors import FatalRequestError, TraceSafeError
@@ -16,9 +17,19 @@ from core_utils.run.history import History
 from core_utils.run.plan import Plan
 from core_utils.run.prefix_queue import Job, PrefixQueue
 from core_utils.run.rows import Part, make_row
+from core_utils.run.spool import Spool
 from core_utils.schema import Json
 
 _WAKE_SECONDS = 0.25
+
+
+class Prepared(NamedTuple):
+    """A run whose input has been checked and stored."""
+
+    plan: Plan
+    history: History
+    spool: Spool
+    records: RecordStore
 
 
 class Asker:
@@ -46,7 +57,7 @@ class Asker:
 class _OpenSample:
     job: Job
     replica: int
-    record: Json
+    answer_key: Json | None
     identity: Json
     parts: list[Part | None] = field(default_factory=list)
 
@@ -60,10 +71,9 @@ class _Call:
 
 
 class Dispatcher:
-    def __init__(
-        self, task: Task, judge: Judge, plan: Plan, history: History, records: RecordStore, workers: int
-    ) -> None:
-        self._task, self._judge, self._history, self._records = task, judge, history, records
+    def __init__(self, task: Task, judge: Judge, prepared: Prepared, workers: int) -> None:
+        self._task, self._judge = task, judge
+        plan, self._history, self._spool, self._records = prepared
         self._workers = workers
         self._jobs = PrefixQueue(plan.groups, workers, judge.replicas)
         self._uses = plan.uses
@@ -99,14 +109,11 @@ class Dispatcher:
                 return
 
     def _open(self, job: Job, replica: int) -> _OpenSample:
-        record = self._records.get(job.record_hash)
-        case = next(case for case in self._task.cases(record, job.setting) if case.side == job.side)
-        identity = job._asdict() | {"mutator": case.mutator, "prompt_chars": None}
-        sample = _OpenSample(job, replica, record, identity)
-        try:
-            requests = self._judge.render(case.view)
-        except RequestFailed as failure:
-            sample.parts.append(Part("", _failed(failure)))
+        identity, answer_key, requests = self._spool.get(job.spooled_at)
+        sample = _OpenSample(job, replica, answer_key, identity)
+        if isinstance(requests, RequestFailed):
+            identity["prompt_chars"] = None
+            sample.parts.append(Part("", _failed(requests)))
             return sample
         identity["prompt_chars"] = sum(request.chars for request in requests)
         for index, request in enumerate(requests):
@@ -149,7 +156,8 @@ class Dispatcher:
             if self._uses[part.request_hash] <= 0:
                 del self._uses[part.request_hash]
                 self._kept.pop(part.request_hash, None)
-        yield make_row(sample.identity, sample.record, parts, self._task, self._judge.read)
+        record = sample.answer_key or self._records.get(sample.identity["record_hash"])
+        yield make_row(sample.identity, record, parts, self._task, self._judge.read)
 
 
 def _failed(failure: RequestFailed) -> Answer:

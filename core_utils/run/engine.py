@@ -1,6 +1,7 @@
 """A whole run: check the input, ask what is not yet answered, and write the tables."""
 
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,10 +19,11 @@ from core_utils.results.stored_run import read_run
 from core_utils.retry import RetryPolicy
 from core_utils.run import folder as run_folder
 from core_utils.run.contracts import Judge, Reader, RunOptions, Task
-from core_utils.run.dispatch import Asker, Dispatcher
+from core_utils.run.dispatch import Asker, Dispatcher, Prepared
 from core_utils.run.history import History
-from core_utils.run.plan import Plan, Planner
+from core_utils.run.plan import Drafts, Plan, Planner
 from core_utils.run.rows import make_row, part_from, stored_parts
+from core_utils.run.spool import Spool
 from core_utils.schema import Json
 from core_utils.terminal import counted, note, warn
 
@@ -33,10 +35,10 @@ def execute(task: Task, judge: Judge, options: RunOptions) -> Json:
     judge.connect()
     folder = options.output_dir
     with _locked(folder):
-        plan, history, manifest = _prepare(task, judge, options)
         try:
-            _ask(task, judge, options, plan, history, manifest)
-            del plan, history
+            # In the run folder, since the usual temporary folder may be held in memory.
+            with tempfile.TemporaryFile(dir=folder) as spool_file:
+                _ask(task, judge, options, *_prepare(task, judge, options, Spool(spool_file)))
             return _tabulate(task, folder)
         except FatalRequestError:
             _tabulate(task, folder)
@@ -51,7 +53,7 @@ def preview(task: Task, judge: Judge, options: RunOptions) -> Plan:
     """The plan of a run, with nothing written and nothing sent."""
     earlier = run_folder.resumable_manifest(task, judge, options)
     history = History(options.output_dir / layout.SAMPLES if earlier else None)
-    return Planner(task, judge, options, history, RecordWriter(None), None).plan()
+    return Planner(task, judge, options, history, Drafts(RecordWriter(None))).plan()
 
 
 def rescore(task: Task, read: Reader | None, folder: Path, prices: Json) -> tuple[Json, int]:
@@ -89,7 +91,7 @@ def _locked(folder: Path) -> Iterator[None]:
                     folder.rmdir()
 
 
-def _prepare(task: Task, judge: Judge, options: RunOptions) -> tuple[Plan, History, Json]:
+def _prepare(task: Task, judge: Judge, options: RunOptions, spool: Spool) -> tuple[Prepared, Json]:
     """Store the records and the plan. Until all the input is known to be good, the folder is unchanged."""
     folder = options.output_dir
     earlier = run_folder.resumable_manifest(task, judge, options)
@@ -99,7 +101,7 @@ def _prepare(task: Task, judge: Judge, options: RunOptions) -> tuple[Plan, Histo
         atomic_write(folder / layout.RECORDS) as records_file,
     ):
         records = RecordWriter(records_file)
-        plan = Planner(task, judge, options, history, records, plan_file).plan()
+        plan = Planner(task, judge, options, history, Drafts(records, plan_file, spool)).plan()
         manifest = run_folder.new_manifest(task, judge, options, plan, earlier)
         if earlier:
             records.carry_over(folder / layout.RECORDS)
@@ -113,16 +115,16 @@ def _prepare(task: Task, judge: Judge, options: RunOptions) -> tuple[Plan, Histo
         if not earlier:
             (folder / layout.SAMPLES).unlink(missing_ok=True)
     write_json(folder / layout.MANIFEST, manifest)
-    return plan, history, manifest
+    return Prepared(plan, history, spool, RecordStore(folder / layout.RECORDS)), manifest
 
 
-def _ask(task: Task, judge: Judge, options: RunOptions, plan: Plan, history: History, manifest: Json) -> None:
-    folder = options.output_dir
+def _ask(task: Task, judge: Judge, options: RunOptions, prepared: Prepared, manifest: Json) -> None:
+    folder, plan = options.output_dir, prepared.plan
     if plan.done:
         note(f"{plan.done:,} of {counted(plan.planned, 'sample')} are already scored in {folder}.")
     if plan.done == plan.planned:
         return
-    dispatcher = Dispatcher(task, judge, plan, history, RecordStore(folder / layout.RECORDS), options.workers)
+    dispatcher = Dispatcher(task, judge, prepared, options.workers)
     errors = unscored = finished = 0
     with (
         open_executor(options.workers, options.scheduler) as executor,

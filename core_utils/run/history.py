@@ -1,6 +1,6 @@
 """What earlier runs left in the journal, and which of it still holds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from core_utils.asking import SCORED
@@ -27,10 +27,10 @@ class History:
             else:
                 self._latest.pop(key, None)
 
-    def claim(self, planned: Json, request_hash: Callable[[], str]) -> bool:
+    def claim(self, planned: Json, request_hash: str) -> bool:
         """Whether this sample was scored, for the same record and the same request."""
         contents, offset = self._latest.pop(_digest(*sample_key(planned)), (None, 0))
-        if is_done := contents is not None and contents == _digest(planned["record_hash"], request_hash()):
+        if is_done := contents == _digest(planned["record_hash"], request_hash):
             self._claimed.add(offset)
         return is_done
 

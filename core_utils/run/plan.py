@@ -1,19 +1,21 @@
 """One pass over the inputs, before any request: check every record, and list what must be asked."""
 
 import json
+import sys
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from core_utils.asking import Request, RequestFailed
 from core_utils.data_loader import Source, find_sources, iter_records
 from core_utils.errors import InputError, InvalidRecord
-from core_utils.hashing import json_hash
+from core_utils.hashing import json_hash, text_hash
 from core_utils.results.record_store import RecordWriter
 from core_utils.run.contracts import Case, Judge, RunOptions, Task
 from core_utils.run.history import History
 from core_utils.run.prefix_queue import Job, PrefixGroups
 from core_utils.run.rows import sample_hash
+from core_utils.run.spool import Rendered, Spool
 from core_utils.schema import Json
 from core_utils.terminal import counted
 
@@ -46,18 +48,20 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
 
 
+class Drafts(NamedTuple):
+    """Where a plan is written. A dry run has nowhere."""
+
+    records: RecordWriter
+    plan: TextIO | None = None
+    spool: Spool | None = None
+
+
 class Planner:
     def __init__(
-        self,
-        task: Task,
-        judge: Judge,
-        options: RunOptions,
-        history: History,
-        records: RecordWriter,
-        plan_file: TextIO | None,
+        self, task: Task, judge: Judge, options: RunOptions, history: History, drafts: Drafts
     ) -> None:
         self._task, self._judge, self._options = task, judge, options
-        self._history, self._records, self._plan_file = history, records, plan_file
+        self._history, self._drafts = history, drafts
         self._plan = Plan()
         self._invalid = 0
         self._invalid_examples: list[str] = []
@@ -100,7 +104,7 @@ class Planner:
         try:
             for line, record in iter_records(source.path, self._task.check, on_invalid):
                 is_chosen = not limit or len(found) < limit
-                record_hash = self._records.add(record, keep=is_chosen)
+                record_hash = self._drafts.records.add(record, keep=is_chosen)
                 found.append((line, record_hash))
                 if is_chosen:
                     self._add_record(record, source.name, line, record_hash)
@@ -116,35 +120,54 @@ class Planner:
     def _add_record(self, record: Json, file: str, line: int, record_hash: str) -> None:
         for setting in self._options.settings:
             for case in self._task.cases(record, setting):
-                job = Job(case.conversation, file, line, case.side, setting, record_hash)
-                row = job._asdict() | {"mutator": case.mutator, "facts": case.facts}
+                row = {"file": file, "line": line, "setting": setting, "side": case.side}
+                row |= {
+                    "mutator": case.mutator,
+                    "record_hash": record_hash,
+                    "conversation": case.conversation,
+                }
                 if case.left_out:
                     row["left_out"] = case.left_out
                     self._plan.left_out[case.left_out] += 1
                 else:
-                    self._add_sample(job, case, row)
-                if self._plan_file:
-                    self._plan_file.write(json.dumps(row) + "\n")
+                    self._add_sample(case, row)
+                if self._drafts.plan:
+                    self._drafts.plan.write(json.dumps(row | {"facts": case.facts}) + "\n")
 
-    def _add_sample(self, job: Job, case: Case, row: Json) -> None:
-        plan, workload = self._plan, self._plan.workload
+    def _add_sample(self, case: Case, row: Json) -> None:
+        plan = self._plan
         plan.planned += 1
         try:
             requests = self._judge.render(case.view)
-        except RequestFailed:
-            workload.refused += 1
-            plan.groups.add(job, "")
+        except RequestFailed as refusal:
+            plan.workload.refused += 1
+            self._enqueue(Rendered(row, case.answer_key, refusal), "")
             return
-        workload.example = workload.example or requests[0]
-        if self._history.claim(row, lambda: sample_hash([request.hash for request in requests])):
+        plan.workload.example = plan.workload.example or requests[0]
+        if self._history.claim(row, sample_hash([request.hash for request in requests])):
             plan.done += 1
             return
-        plan.groups.add(job, requests[0].prefix)
+        self._count(requests)
+        prefix = requests[0].prefix
+        for request in requests:
+            request.prefix = text_hash(request.prefix)  # From here on it only needs to be told apart.
+        self._enqueue(Rendered(row, case.answer_key, requests), prefix)
+
+    def _enqueue(self, rendered: Rendered, prefix: str) -> None:
+        if spool := self._drafts.spool:
+            row = rendered.identity
+            job = Job(
+                sys.intern(row["conversation"]), row["file"], row["line"], row["side"], spool.put(rendered)
+            )
+            self._plan.groups.add(job, prefix)
+
+    def _count(self, requests: list[Request]) -> None:
+        workload, uses = self._plan.workload, self._plan.uses
         workload.chunked += len(requests) > 1
         for request in requests:
             if self._judge.reuses_answers:
-                plan.uses[request.hash] += 1
-                if plan.uses[request.hash] > 1:
+                uses[request.hash] += 1
+                if uses[request.hash] > 1:
                     continue
             workload.requests += 1
             workload.chars += request.chars

@@ -19,8 +19,7 @@ class Job(NamedTuple):
     file: str
     line: int
     side: str
-    setting: str
-    record_hash: str
+    spooled_at: int
 
 
 @dataclass(slots=True)

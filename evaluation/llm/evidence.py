@@ -63,6 +63,9 @@ class EvidenceTask(TraceTask):
             marked["marks"] = {"place": self._place(entry, setting, reading)}
         return marked
 
+    def _answer_key(self, entry: TraceEntry) -> Json:
+        return entry
+
     def tabulate(self, run: StoredRun) -> Json:
         metrics = super().tabulate(run)
         for setting, samples in run.by_setting().items():

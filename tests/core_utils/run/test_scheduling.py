@@ -62,7 +62,7 @@ def test_the_first_request_of_a_prefix_returns_before_its_siblings_start(tmp_pat
 def test_a_short_prefix_holds_nothing_back():
     groups = PrefixGroups()
     for line in range(3):
-        groups.add(Job("c", "f", line, "record", BINARY, "h"), "short")
+        groups.add(Job("c", "f", line, "record", line), "short")
     queue = PrefixQueue(groups, workers=8, replicas=1)
     assert [job.line for job, _ in iter(queue.take, None)] == [0, 1, 2]
 
