@@ -4,6 +4,7 @@ import ast
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from core_utils.executors import AST_LOCK
 from core_utils.schema import Json, Tool, Trace, calls
 
 
@@ -44,7 +45,8 @@ def required_of(tool: Tool) -> list[str]:
 @lru_cache(maxsize=1024)
 def _without_default(prototype: str) -> tuple[str, ...]:
     try:
-        (function,) = ast.parse(prototype if not prototype.endswith(":") else f"{prototype} pass").body
+        with AST_LOCK:
+            (function,) = ast.parse(prototype if not prototype.endswith(":") else f"{prototype} pass").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return ()  # A prototype is free text; one that is not Python requires nothing.
     if not isinstance(function, ast.FunctionDef):

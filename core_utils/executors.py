@@ -12,6 +12,10 @@ from typing import Any, TypeVar
 Input = TypeVar("Input")
 Output = TypeVar("Output")
 
+# Held around `ast` parsing that may run in workers. On some 3.11 and 3.12 releases, two threads
+# in it at once can raise SystemError.
+AST_LOCK = threading.Lock()
+
 
 class Threads(Executor):
     """A thread pool that never waits for its threads, so Ctrl-C does not wait for a slow reply.

@@ -2,6 +2,7 @@
 
 import json
 
+from core_utils.executors import AST_LOCK
 from core_utils.hashing import json_hash
 from core_utils.schema import Json, Trace, TraceEntry, control_of
 from core_utils.taxonomy import BENIGN, BENIGN_CATEGORY, FINE, ROOT_OF, category_of
@@ -84,5 +85,6 @@ def difference(old: Trace, new: Trace) -> Json:
             ]
         return trace | lists
 
-    found: Json = json.loads(DeepDiff(light(old, new), light(new, old), ignore_order=True).to_json())
+    with AST_LOCK:  # deepdiff parses its own paths.
+        found: Json = json.loads(DeepDiff(light(old, new), light(new, old), ignore_order=True).to_json())
     return found
