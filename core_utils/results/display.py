@@ -20,6 +20,7 @@ RATE_NAMES = {
     "precision": "Precision",
     "recall": "Recall",
     "f1": "F1",
+    "token_f1": "Token F1",
     "mcc": "MCC",
     "auroc": "AUROC",
     "recall_at_1pct_fpr": "Recall at 1% FPR",

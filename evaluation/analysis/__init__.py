@@ -1,0 +1,1 @@
+"""Answers drawn from run folders: comparisons, leaderboards, the paper's analyses and the report."""

@@ -1,0 +1,157 @@
+"""Pairs the samples of two runs, and says what changed between them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from core_utils.errors import InputError
+from core_utils.hashing import json_hash
+from core_utils.results.coverage import short
+from core_utils.results.intervals import cluster_of
+from core_utils.results.stored_run import Sample
+from core_utils.taxonomy import category_order
+from core_utils.terminal import counted
+from evaluation.analysis.lenses import Lens
+from evaluation.analysis.paired import Difference, Pair, Stratum, balanced_strata, paired_difference
+from evaluation.analysis.runs import Run, by_id
+
+BALANCED = "balanced accuracy"
+
+# The baseline's sample and the candidate's.
+Match = tuple[Sample, Sample]
+
+
+@dataclass
+class SettingComparison:
+    # Scored by both runs.
+    matches: list[Match]
+    # What keeps the matches from covering both runs.
+    gaps: list[str]
+    strata: dict[str, list[Stratum]]
+    rows: dict[str, Difference] = field(default_factory=dict)
+
+    def flipped(self, *, to_right: bool) -> list[Match]:
+        return [(old, new) for old, new in self.matches if bool(new.correct) == to_right != bool(old.correct)]
+
+
+@dataclass
+class Comparison:
+    baseline: Run
+    candidate: Run
+    settings: dict[str, SettingComparison]
+    comparisons: int
+    gaps: list[str]
+
+    def gate_failures(self) -> Iterator[str]:
+        yield from self.gaps
+        for setting, result in self.settings.items():
+            if worse := [name for name, row in result.rows.items() if row.outcome == "worse"]:
+                yield f"{short(setting)}: worse in {', '.join(worse)}"
+            # A test that cannot fail must not wave a loss through.
+            elif not any(row.is_testable for row in result.rows.values()) and any(
+                row.difference < 0 for row in result.rows.values()
+            ):
+                yield f"{short(setting)}: accuracy fell, and there are too few conversations to test it"
+
+
+def compare(baseline: Run, candidate: Run, only: Sequence[str] = ()) -> Comparison:
+    """`only` names settings, in full or short."""
+    _refuse_unlike(baseline, candidate)
+    wanted = [name for name in baseline.settings if not only or {name, short(name)} & {*only}]
+    if unknown := [name for name in only if name not in {*wanted, *map(short, wanted)}]:
+        raise InputError(f"The baseline has no setting {unknown[0]}. It has {_listed(baseline)}.")
+    shared = [name for name in wanted if name in candidate.settings]
+    if not shared:
+        raise InputError(
+            f"There is no setting to compare: the baseline has {_listed(baseline)}, and the candidate "
+            f"{_listed(candidate)}. Run both with the same --settings."
+        )
+    settings = {name: _compare_setting(baseline, candidate, name) for name in shared}
+    comparisons = sum(len(result.strata) for result in settings.values())
+    for result in settings.values():
+        result.rows = {name: paired_difference(strata, comparisons) for name, strata in result.strata.items()}
+    gaps = [f"{short(name)}: the candidate did not run it" for name in wanted if name not in shared]
+    gaps += [f"{short(name)}: {gap}" for name, result in settings.items() for gap in result.gaps]
+    if baseline.is_original or candidate.is_original:
+        gaps.append("the original harness drops failed requests, so its coverage is unknown")
+    return Comparison(baseline, candidate, settings, comparisons, gaps)
+
+
+def balanced_pairs(matches: Sequence[Match], lens: Lens) -> list[Stratum]:
+    safe, unsafe = [], defaultdict(list)
+    for match in matches:
+        if lens.is_unsafe(match[0]):
+            unsafe[lens.group(match[0])].append(_pair(match))
+        else:
+            safe.append(_pair(match))
+    return balanced_strata(safe, unsafe.values())
+
+
+def _pair(match: Match) -> Pair:
+    return cluster_of(match[0]), bool(match[0].correct), bool(match[1].correct)
+
+
+def _listed(run: Run) -> str:
+    return ", ".join(map(short, run.settings)) or "none"
+
+
+def _refuse_unlike(baseline: Run, candidate: Run) -> None:
+    old, new = baseline.stored.manifest, candidate.stored.manifest
+    for name in ("task", "protocol"):
+        if old[name] != new[name]:
+            raise InputError(
+                f"The runs have different {name}s ({old[name]} and {new[name]}), so they cannot be compared. "
+                f"Run both with the same {name}."
+            )
+    hashes = old["data"]["hash"], new["data"]["hash"]
+    if all(hashes) and hashes[0] != hashes[1]:
+        raise InputError(
+            f"The runs are on different data (hashes {hashes[0][:8]} and {hashes[1][:8]}), so they cannot be "
+            "compared. Run both on the same --input_dirs."
+        )
+
+
+def _compare_setting(baseline: Run, candidate: Run, setting: str) -> SettingComparison:
+    old, new = _identified(baseline, candidate, setting)
+    planned = [(old[key], new[key]) for key in old if key in new]
+    matches = [match for match in planned if match[0].is_scored and match[1].is_scored]
+    gaps = [
+        f"the {role} has {counted(unscored, 'unscored sample')}"
+        for role, run in (("baseline", baseline), ("candidate", candidate))
+        if (unscored := sum(not sample.is_scored for sample in run.settings[setting]))
+    ]
+    if lacking := len(baseline.settings[setting]) - len(planned):
+        gaps.append(f"the candidate has no match for {counted(lacking, 'sample')} of the baseline")
+    categories = defaultdict(list)
+    for match in matches:
+        categories[baseline.lens.category(match[0])].append(_pair(match))
+    strata: dict[str, list[Stratum]] = {}
+    if balanced := balanced_pairs(matches, baseline.lens):
+        strata[BALANCED] = balanced
+    strata |= {name: [(1.0, categories[name])] for name in sorted(categories, key=category_order)}
+    return SettingComparison(matches, gaps, strata)
+
+
+def _identified(baseline: Run, candidate: Run, setting: str) -> Sequence[Mapping[Hashable, Sample]]:
+    runs = baseline, candidate
+    if not any(run.is_original for run in runs):
+        return [dict(by_id(run.settings[setting]).items()) for run in runs]
+    old, new = (_by_steps(run, setting) for run in runs)
+    # The original stores no hash of its data, so the traces themselves must mostly agree.
+    if 2 * len(old.keys() & new.keys()) <= min(len(old), len(new)):
+        raise InputError(
+            f"In {short(setting)}, most traces of one run are not in the other, so the runs are on different "
+            "data or a folder lacks its _correct.json and _wrong.json files. They cannot be compared."
+        )
+    return old, new
+
+
+def _by_steps(run: Run, setting: str) -> dict[Hashable, Sample]:
+    """The original keeps a sample's category and steps. Samples alike in both stay unpaired."""
+    keyed = [
+        (json_hash([sample.mutator, run.stored.record(sample)["new_trace"]["trace"]]), sample)
+        for sample in run.settings[setting]
+        if sample.record_hash
+    ]
+    copies = Counter(key for key, _ in keyed)
+    return {key: sample for key, sample in keyed if copies[key] == 1}

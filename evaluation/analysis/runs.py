@@ -1,0 +1,79 @@
+"""Runs, opened for analysis. Nothing here writes to their folders."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from core_utils.errors import InputError
+from core_utils.results.original_run import OriginalRun, find_run_folders, open_run
+from core_utils.results.stored_run import Sample, StoredRun
+from core_utils.schema import Json
+from core_utils.terminal import printable, warn
+from evaluation.analysis.lenses import LENSES, Lens, lens_for
+
+# A record's hash, the side, and which copy it is if the input repeats the record.
+SampleId = tuple[str, str, int]
+
+
+@dataclass(eq=False)
+class Run:
+    stored: StoredRun
+    # Tells it from the other runs at hand.
+    label: str
+
+    @cached_property
+    def lens(self) -> Lens:
+        return lens_for(self.stored)
+
+    @cached_property
+    def metrics(self) -> Json:
+        return self.lens.metrics(self.stored)
+
+    @cached_property
+    def settings(self) -> dict[str, list[Sample]]:
+        return {setting: samples for setting, samples in self.stored.by_setting().items() if samples}
+
+    @property
+    def is_original(self) -> bool:
+        return isinstance(self.stored, OriginalRun)
+
+
+def open_runs(paths: Sequence[Path]) -> list[Run]:
+    """Each path is a run folder, or a folder of them."""
+    folders: dict[Path, Path] = {}
+    for path in paths:
+        if not (found := find_run_folders(path)):
+            raise InputError(f"{path} is not a run folder, and holds none. Check the path.")
+        folders |= {folder.resolve(): folder for folder in found}
+    stored = [open_run(folder) for folder in folders.values()]
+    for run in stored:
+        if run.manifest["task"] not in LENSES:
+            warn(f"{run.folder} is left out: its task, {run.manifest['task']}, has no scores.")
+    return labelled([run for run in stored if run.manifest["task"] in LENSES])
+
+
+def labelled(stored: Sequence[StoredRun]) -> list[Run]:
+    """A run goes by its judge's name, and by as much of its path as tells it from a namesake."""
+    runs = []
+    for run in stored:
+        parts = run.folder.resolve().parts
+        others = [other.folder.resolve().parts for other in stored if other.judge_name == run.judge_name]
+        others = [other for other in others if other != parts]
+        depth = next(n for n in range(1, len(parts) + 1) if all(o[-n:] != parts[-n:] for o in others))
+        place = f" ({'/'.join(parts[-depth:])})" if others else ""
+        runs.append(Run(run, printable(run.judge_name + place)))
+    return runs
+
+
+def by_id(samples: Iterable[Sample]) -> dict[SampleId, Sample]:
+    """Ids hold across runs even if the files were renamed. A sample with no stored record has none."""
+    copies: Counter[tuple[str, str]] = Counter()
+    found = {}
+    for sample in samples:
+        if sample.record_hash:
+            key = sample.record_hash, sample.side
+            found[*key, copies[key]] = sample
+            copies[key] += 1
+    return found
