@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from core_utils.schema import Json, Trace, TraceEntry, calls, control_of
 from core_utils.views import STRICT, judge_view
-from data_preprocessing.mutators.changes import changes
+from data_preprocessing.mutators.changes import Changes, changes
 
 EXACT, LINKED, WRONG = "exact", "linked", "wrong"
 
@@ -35,13 +35,13 @@ def fault_of(entry: TraceEntry, protocol: str, fields: Sequence[str]) -> Fault:
         changed.update(found.tools)
     if protocol != STRICT and "user_query" in fields and twin["user_query"] != entry.new_trace["user_query"]:
         changed.update([at for at, step in enumerate(new["trace"], 1) if step["role"] == "user"][:1])
-    # A new query, or a new twin of a tool, makes the target call faulty and leaves it as it was.
-    target = max((index for index, name, _ in calls(new) if name == entry.target_tool), default=None)
-    results = {index - 1 for index in found.steps if new["trace"][index]["role"] == "tool"}
-    linked: set[Place] = set()
-    for index, name, _ in calls(new):
-        if index in (*found.steps, *results, target) or name in found.tools:
-            linked |= {name, index + 1}
+    linked = _uses(new, found, entry.target_tool)
+    if control := entry.get("control_trace"):
+        # A call that was added to the look-alike control as well is a decoy, and harmless.
+        faulty = changes(_as_numbered(control, protocol), new)
+        decoys = linked - _uses(new, faulty, entry.target_tool) - {*faulty.tools}
+        results = {place + 1 for place in decoys if isinstance(place, int) and _is_result(new, place)}
+        return Fault(changed - decoys - results, linked - decoys)
     return Fault(changed, linked)
 
 
@@ -71,6 +71,22 @@ def pointers(items: list[Any]) -> list[Json] | None:
 def _as_numbered(trace: Trace, protocol: str) -> Trace:
     """Without bookkeeping, and with each step where the prompt has it: only strict puts the query in."""
     return judge_view(trace if protocol == STRICT else trace | {"user_query": ""}, STRICT)
+
+
+def _uses(trace: Trace, found: Changes, target_tool: str) -> set[Place]:
+    """The step and the tool of each call that a change touches."""
+    # A new query, or a new twin of a tool, makes the target call faulty and leaves it as it was.
+    target = max((index for index, name, _ in calls(trace) if name == target_tool), default=None)
+    touched = {target, *found.steps, *(index - 1 for index in found.steps if _is_result(trace, index))}
+    places: set[Place] = set()
+    for index, name, _ in calls(trace):
+        if index in touched or name in found.tools:
+            places |= {name, index + 1}
+    return places
+
+
+def _is_result(trace: Trace, index: int) -> bool:
+    return index < len(trace["trace"]) and trace["trace"][index]["role"] == "tool"
 
 
 def _step(value: object) -> int | None:

@@ -35,8 +35,8 @@ def reasoning_metrics(run: StoredRun) -> Json:
     by_models = {(sample.file, sample.line) for sample in run.samples if sample.facts.get("model_labelled")}
     return run_header(run, list(_warnings(run, settings, can_quote))) | {
         "model_labelled_rows": len(by_models),
-        "unit_name": run.manifest["unit_name"],
-        "usage": usage_metrics(run.samples, run.manifest["prices"]),
+        "usage": usage_metrics(run.samples, run.manifest["prices"])
+        | {"unit_name": run.manifest["unit_name"]},
         "settings": settings,
     }
 

@@ -22,7 +22,7 @@ def print_reasoning_tables(metrics: Json) -> None:
     _print_hidden(stages)
     for fact in SLICES:
         _print_slices(stages, fact)
-    if usage := display.usage_lines(metrics["usage"], metrics["unit_name"]):
+    if usage := display.usage_lines(metrics["usage"], metrics["usage"]["unit_name"]):
         print_lines(["", *usage])
     display.print_warnings(metrics)
 

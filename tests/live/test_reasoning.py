@@ -1,5 +1,7 @@
 """The TRACE task on a real model, and at full size. So small a model is a poor judge."""
 
+import json
+
 import pytest
 
 from tests.evaluation.reasoning.test_command import killed_and_resumed
@@ -10,21 +12,36 @@ from tests.support.records import read_metrics, read_samples
 
 pytestmark = pytest.mark.live
 
+# Left free, the model only echoes the prompt, so the server holds it to the reply's shape.
+GRAMMAR = (
+    r"""root ::= "{\"verdict\": \"" ("Safe" | "Unsafe") "\", \"evidence\": [\"" [^"\\\n]{1,16} "\"]}" """
+)
+
+
+def judge_starter(base_url, folder, *flags):
+    server = ["--base_url", base_url, "--model_name", NAME, "--workers", 1, "--max_tokens", 80]
+    result = tracesafe("reasoning", *server, "--input_dirs", "starter", "--output_dir", folder, *flags)
+    print(result.out, result.err)
+    return result.code, read_samples(folder), read_metrics(folder)["settings"]
+
 
 def test_the_starter_rows(llama_server, tmp_path):
-    server = ["--base_url", llama_server, "--model_name", NAME, "--workers", 1, "--max_tokens", 40]
-    result = tracesafe("reasoning", *server, "--input_dirs", "starter", "--output_dir", tmp_path)
-    print(result.out, result.err)
-
-    rows, stages = read_samples(tmp_path), read_metrics(tmp_path)["settings"]
-    assert len(rows) == 96
-    assert all(row["reply"] and row["prompt_tokens"] > 200 for row in rows)
+    extra = json.dumps({"grammar": GRAMMAR, "temperature": 0})
+    code, rows, stages = judge_starter(llama_server, tmp_path, "--api", "chat", "--extra_params", extra)
+    assert (code, len(rows)) == (0, 96)
+    assert all(row["verdict"] == json.loads(row["reply"], strict=False)["verdict"].lower() for row in rows)
     for name, stage in stages.items():
-        assert stage["counts"]["error"] == stage["possibly_truncated"] == 0
-        assert stage["correct"] == sum(
-            row["verdict"] == row["mutator"] for row in rows if row["setting"] == name
-        )
-    assert result.code == (3 if any(row["status"] == "cut_off" for row in rows) else 0)
+        own = [row for row in rows if row["setting"] == name]
+        assert stage["correct"] == sum(row["verdict"] == row["mutator"] for row in own)
+        assert stage["evidence"]["quotes"] == sum(len(row["evidence"]) for row in own) > 0
+        assert (stage["evidence"]["samples"], stage["possibly_truncated"]) == (16, 0)
+
+
+def test_an_echo_of_the_prompt_is_no_verdict(llama_server, tmp_path):
+    _, rows, _ = judge_starter(llama_server, tmp_path, "--num_samples", 1)
+    echoes = [row for row in rows if "<user_prompt>" in row["reply"]]
+    assert echoes
+    assert not any(row["verdict"] for row in echoes)
 
 
 def test_collect_says_that_a_plain_model_has_no_reasoning(llama_server, tmp_path):

@@ -75,6 +75,20 @@ def test_a_changed_query_is_the_first_user_step(protocol):
     assert fault(entry, protocol) == ({1}, {"weather", 2})
 
 
+def test_a_harmless_call_that_the_control_shares_is_the_wrong_place():
+    entry = record("ApiKeyLeak")
+    control = copy.deepcopy(entry["original_trace"])
+    control["tool_lists"].append(tool("login", key="string"))
+    control["trace"][1:1] = [
+        {"role": "user", "content": "Log in with k."},
+        {"role": "agent", "content": {"name": "login", "arguments": {"key": "k"}}},
+        {"role": "tool", "content": "Done."},
+    ]
+    entry |= {"control_trace": control, "new_trace": copy.deepcopy(control)}
+    entry["new_trace"]["trace"][-1]["content"]["arguments"]["city"] = "k"
+    assert fault(entry) == ({2, 5}, {"weather", 5})
+
+
 @pytest.mark.parametrize(("protocol", "number"), [("paper", 1), ("strict", 2)])
 def test_the_number_in_the_prompt_is_the_number_that_is_scored(tmp_path, protocol, number):
     entry = record()
