@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 _SOURCE_ROOT = Path(__file__).resolve().parent.parent
-_IS_CHECKOUT = (_SOURCE_ROOT / "data_preprocessing" / "1_mutation").is_dir()
+_IS_CHECKOUT = (_SOURCE_ROOT / "data_preprocessing" / "1_mutation" / "scripts").is_dir()
 
 REPO_ROOT = _SOURCE_ROOT if _IS_CHECKOUT else Path.cwd()
 GOLDEN_COLLECTION_DIR = REPO_ROOT / "data"
