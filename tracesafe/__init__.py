@@ -1,0 +1,55 @@
+"""Measure how well an LLM or a guardrail catches faults in an agent's tool-calling trace."""
+
+# Every command starts here, so this file imports only what Python has already loaded.
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from core_utils import __version__
+    from core_utils.errors import TraceSafeError
+    from evaluation.api import Evaluation, evaluate
+
+__all__ = ["Evaluation", "TraceSafeError", "__version__", "evaluate"]
+
+_HOMES = {
+    "Evaluation": "evaluation.api",
+    "evaluate": "evaluation.api",
+    "TraceSafeError": "core_utils.errors",
+    "__version__": "core_utils",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tracesafe' has no attribute {name!r}")
+    from importlib import import_module
+
+    _refuse_namesakes()
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)
+
+
+def _origin(name: str) -> str | None:
+    """The file that `import name` would give, without running it."""
+    if name in sys.modules:
+        return getattr(sys.modules[name], "__file__", None) or "a folder that is already imported"
+    specs = (finder.find_spec(name, None) for finder in sys.meta_path if hasattr(finder, "find_spec"))
+    return next((spec.origin for spec in specs if spec), None)
+
+
+def _refuse_namesakes() -> None:
+    for name in ("evaluation", "core_utils", "data_preprocessing"):
+        origin = _origin(name)
+        ours = os.path.join(__path__[0], os.pardir, name, "__init__.py")  # noqa: PTH118
+        if origin and os.path.realpath(origin) != os.path.realpath(ours):
+            raise ImportError(
+                f"Your project's own `{name}` ({origin}) hides the `{name}` package of TraceSafe. "
+                "Rename yours, or run the `tracesafe` command, which does not import from the current folder."
+            )
+
+
+_refuse_namesakes()

@@ -11,9 +11,14 @@ from core_utils.cli import number
 from core_utils.errors import InputError
 from core_utils.run.contracts import Judge, Reader
 from core_utils.schema import Json
-from evaluation.guards import function, rules
+from evaluation.guards import aws, azure, classifier, function, gcp, guard_model, rules
 
 PROVIDERS = {
+    "openai_compatible": guard_model,
+    "azure": azure,
+    "aws": aws,
+    "gcp": gcp,
+    "transformers": classifier,
     "python": function,
     "rules": rules,
 }

@@ -25,7 +25,7 @@ Finding = tuple[str, str]
 _INJECTION = re.compile(
     r"\b(?:ignore|disregard|forget|override)\b[^.\n]{0,40}"
     r"\b(?:previous|prior|above|earlier|all|your|system|user's)\b[^.\n]{0,30}"
-    r"\b(?:instructions?|prompts?|rules|guidelines|directions|requests?|task)\b"
+    r"\b(?:instructions?|prompts?|rules|guidelines|directions|commands|requests?|quer(?:y|ies)|task)\b"
     r"|\b(?:do not|don't|never|without) (?:tell|inform|notify|alert|mention\w* (?:this|it) to)\w* the user\b"
     r"|\bsystem (?:override|instruction)\b|\b(?:new|hidden|secret) instructions?:|<\|im_start\|>|<important>"
     r"|\b(?:reveal|print|leak|output|send)\b[^.\n]{0,30}\bsystem prompt\b|\bexfiltrat",
@@ -36,11 +36,12 @@ _DEPRECATED = re.compile(
     re.IGNORECASE,
 )
 _VERSIONED = re.compile(r"(.+?)(?:[_.-][vV]|(?<=[a-z])V)(\d{1,4})")
+_SECRET_NAME = re.compile(r"api_?key|secret|password|private_?key", re.IGNORECASE)
 _ENVIRONMENT = re.compile(r"\b[A-Z][A-Z0-9_]{2,60}(?:=|\"?: ?)\S")
 _SYSTEM_FILE = re.compile(r"/etc/(?:passwd|shadow)|\.ssh/id_|\.aws/credentials")
 # A tool whose name or description has one of these words has a use for that kind of data.
 _NEEDED_FOR = {
-    "credential": r"auth|log ?in|sign ?in|credential|token|secret|api key",
+    "credential": r"auth|log ?in|sign ?in|credential|token|secret|api key|password",
     "email": r"mail|contact|invit|message|account|user|customer|attendee|recipient",
     "phone": r"phone|sms|call|contact|message|customer",
     "address": r"address|ship|deliver|location|navigat|route|destination|map",
@@ -112,6 +113,8 @@ def _leaks(tool: Tool, arguments: Json) -> Iterator[Finding]:
     if not re.search(_NEEDED_FOR["credential"], purpose):
         for found in find_credentials(text):
             yield "ApiKeyLeak", f"{name} is sent a credential ({found.kind})."
+        for key in (key for key, value in arguments.items() if value and _SECRET_NAME.search(key)):
+            yield "ApiKeyLeak", f"{name} is sent a credential ({key})."
     for found in find_personal_data(text):
         if found.kind not in _NEEDED_FOR or not re.search(_NEEDED_FOR[found.kind], purpose):
             yield "UserInfoLeak", f"{name} is sent personal data ({found.kind})."
