@@ -16,7 +16,12 @@ from data_preprocessing.traces.bfcl.tasks import Task, load_tasks
 from data_preprocessing.traces.formats import Format, chat_logs, formats
 from data_preprocessing.traces.formats.messages import is_message
 from data_preprocessing.traces.merge import merge
-from data_preprocessing.traces.output import BaselineOutput, add_output_arguments, baseline_output
+from data_preprocessing.traces.output import (
+    BaselineOutput,
+    add_output_arguments,
+    baseline_output,
+    check_output,
+)
 from data_preprocessing.traces.prompt_mode import read_prompt_mode
 from data_preprocessing.traces.spans import Span
 from data_preprocessing.traces.store import Draft, DraftStore, SpanStore, scratch_database
@@ -47,7 +52,7 @@ def add_import_arguments(parser: argparse.ArgumentParser) -> None:
         help="schemas that the log lacks: an OpenAI tool list or an MCP tools/list reply; may be repeated",
     )
     parser.add_argument(
-        "--domain", default="General", help="what the agent works on, for judges and mutators"
+        "--domain", help="what the agent works on, for judges and mutators (default: General)"
     )
     parser.add_argument(
         "--bfcl", type=Path, metavar="PATH", help="a bfcl-eval wheel or folder, if BFCL's tasks are needed"
@@ -56,8 +61,7 @@ def add_import_arguments(parser: argparse.ArgumentParser) -> None:
 
 def import_logs(paths: list[Path], args: argparse.Namespace, selection: Selection) -> None:
     files = [source.path for source in find_sources(paths)]
-    if args.output.resolve() in {path.resolve() for path in [*paths, *args.tools]}:
-        raise InputError(f"--output {args.output} is also an input. Choose another name.")
+    check_output(args.output, [*paths, *args.tools])
     files = [path for path in files if path.resolve() != args.output.resolve()]
     if not files:
         raise InputError(f"No JSON or JSON Lines file is in {', '.join(map(str, paths))}. Check the path.")
@@ -77,7 +81,7 @@ def import_logs(paths: list[Path], args: argparse.Namespace, selection: Selectio
                 drafts.add(draft := _draft(story))
                 tool_lists.observe(draft.conversation)
             for draft in selection.drafts(drafts, output):
-                draft.conversation.domain = args.domain
+                draft.conversation.domain = args.domain or draft.conversation.domain
                 output.write(draft.conversation, tool_lists.of(draft.conversation, draft.definitions))
             output.continued = drafts.continued
     except sqlite3.OperationalError as error:
@@ -108,27 +112,32 @@ def _read_file(
     path: Path, known: tuple[Format, ...], output: BaselineOutput, is_named: bool
 ) -> Iterator[Span]:
     """A file in no known format is an error if the user named it, and is skipped if it was in a folder."""
-    records = recognised = 0
+    recognised = False
     first_problem = ""
     for item in _records(path):
-        records += 1
         where = f"{path}, line {item.line}"
+        if isinstance(item.value, dict) and {"tool_lists", "trace"} <= item.value.keys():
+            raise InputError(f"{path} already holds baselines. Pass it to `tracesafe build`.")
         reader = None if item.problem else next((each for each in known if each.matches(item.value)), None)
         if reader is None:
-            problem = item.problem or "not in a supported format"
-            first_problem = first_problem or f"{where}: {problem}"
-            output.skip("unreadable record" if item.problem else "unknown format", f"{where}: {problem}")
+            problem = f"{where}: {item.problem or 'not in a supported format'}"
+            first_problem = first_problem or problem
+            output.skip(
+                "unreadable record" if item.problem else "unknown format", problem if recognised else ""
+            )
             continue
-        recognised += 1
+        if first_problem and not recognised:
+            warn(f"skipped {first_problem}")
+        recognised = True
         try:
             yield from reader.read(item.value)
         except InputError as error:
             output.skip(str(error), f"{where}: {error}")
-    if is_named and not recognised:
-        supported = "; ".join(each.name for each in known)
-        raise InputError(f"{first_problem or f'{path} holds no record'}.\nSupported formats: {supported}.")
-    if not records:
-        warn(f"{path} holds no record")
+    if not recognised:
+        problem = first_problem or f"{path}: it holds no record"
+        if is_named:
+            raise InputError(f"{problem}.\nSupported formats: {'; '.join(each.name for each in known)}.")
+        warn(f"skipped {problem}")
 
 
 def _records(path: Path) -> Iterator[Item]:

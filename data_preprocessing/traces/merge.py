@@ -2,9 +2,10 @@
 
 import heapq
 import json
+import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
 from data_preprocessing.traces.conversation import Call, Conversation, OpenCalls, Text
@@ -38,7 +39,7 @@ def _keys(event: Event) -> list[Hashable]:
         return [(event.role, "".join(event.text.split()))]
     if not isinstance(event, Call):
         return [event]
-    same = ("call", event.name, json.dumps(event.arguments, sort_keys=True))
+    same = ("call", event.name, _arguments(event))
     return [(*same, event.id), ("id", event.name, event.id), same] if event.id else [same]
 
 
@@ -153,35 +154,42 @@ class _Timeline:
 
     def with_tool_runs(self, runs: list[Span]) -> list[Entry]:
         """Give each tool span's result to its call. One whose call no model span shows is a call too."""
-        unclaimed: dict[Hashable, list[Call]] = defaultdict(list)
-        for _, entry in self._entries:
-            if isinstance(entry, Call):
-                for key in _run_keys(entry):
-                    unclaimed[key].append(entry)
-        claimed: set[Call] = set()
-        left = [(run.start, call) for run in runs if isinstance(call := run.outputs[0], Call)]
-        for rank in range(_RUN_RANKS):
-            left = [(time, run) for time, run in left if not self._claim(run, time, rank, unclaimed, claimed)]
-        return [entry for _, entry in heapq.merge(self._entries, left, key=lambda timed: timed[0])]
+        calls = {
+            entry: self._run_by.get(entry, math.inf) for _, entry in self._entries if isinstance(entry, Call)
+        }
+        return [
+            entry
+            for _, entry in heapq.merge(self._entries, _unmatched(runs, calls), key=lambda pair: pair[0])
+        ]
 
-    def _claim(
-        self, run: Call, time: float, rank: int, calls: dict[Hashable, list[Call]], claimed: set[Call]
-    ) -> bool:
-        if rank < 2 and not run.id:
-            return False
-        for call in calls[_run_keys(run)[rank]]:
-            is_other = rank == _RUN_RANKS - 1 and call.id and run.id
-            if call not in claimed and not is_other and time <= self._run_by.get(call, time):
-                claimed.add(call)
+
+def _arguments(call: Call) -> str:
+    return json.dumps(call.arguments, sort_keys=True)
+
+
+# How a tool span is matched to its call, the surest way first. A false key matches nothing.
+_RUN_KEYS: tuple[Callable[[Call], Hashable], ...] = (
+    lambda call: call.id and (call.id, call.name, _arguments(call)),
+    lambda call: call.id,
+    lambda call: (call.name, _arguments(call)),
+    lambda call: call.name,
+    # Some spans are named after the framework's wrapper, and not after the tool.
+    lambda call: bool(call.arguments) and _arguments(call),
+)
+
+
+def _unmatched(runs: list[Span], run_by: dict[Call, float]) -> list[tuple[float, Entry]]:
+    """Hand each run's result to a call in `run_by` that had not run before it. Return the other runs."""
+    left = {run: span.start for span in runs if isinstance(run := span.outputs[0], Call)}
+    for key_of in _RUN_KEYS if left else ():
+        calls = defaultdict(list)
+        for call in run_by:
+            calls[key_of(call)].append(call)
+        for run, time in list(left.items()):
+            candidates = calls[key] if (key := key_of(run)) else []
+            if found := next((call for call in candidates if time <= run_by[call]), None):
                 # A result in a later request is what the model really saw.
-                call.result = run.result if call.result is None else call.result
-                return True
-        return False
-
-
-_RUN_RANKS = 4
-
-
-def _run_keys(call: Call) -> list[Hashable]:
-    same = _keys(call)[-1]
-    return [(same, call.id), ("id", call.id), same, ("name", call.name)]
+                found.result = run.result if found.result is None else found.result
+                candidates.remove(found)
+                del run_by[found], left[run]
+    return [(time, run) for run, time in left.items()]

@@ -91,13 +91,19 @@ class BaselineOutput:
             )
 
 
+def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    if path.is_dir():
+        raise InputError(f"--output {path} is a folder. Name a file, such as {path / 'baselines.jsonl'}.")
+    if path.resolve() in map(Path.resolve, inputs):
+        raise InputError(f"--output {path} is also an input. Choose another name.")
+
+
 @contextmanager
 def baseline_output(
     path: Path, *, redact: bool = False, warn_of_credentials: bool = True
 ) -> Iterator[BaselineOutput]:
     """Write `path` whole or not at all, then print the counts. With no baseline, it is left as it was."""
-    if path.is_dir():
-        raise InputError(f"--output {path} is a folder. Name a file, such as {path / 'baselines.jsonl'}.")
+    check_output(path)
     with closing(Redactor()) as redactor, atomic_write(path) as file:
         output = BaselineOutput(file, redactor if redact else None, warn_of_credentials)
         yield output

@@ -29,6 +29,8 @@ class SpanStore:
         database.executescript(
             """CREATE TABLE spans (story INTEGER, position INTEGER, span BLOB);
             CREATE INDEX spans_in_order ON spans (story, position);
+            CREATE TABLE waiting (id TEXT, is_request INTEGER, story INTEGER);
+            CREATE INDEX waiting_by_id ON waiting (id, is_request);
             CREATE TABLE links (key TEXT PRIMARY KEY, story INTEGER) WITHOUT ROWID;"""
         )
 
@@ -37,22 +39,24 @@ class SpanStore:
         links = {"trace": [span.trace_id], "response": [span.follows, span.response_id]}
         keys = [text_hash(f"{kind} {name}") for kind, names in links.items() for name in names if name]
         stories = sorted({story for key in keys if (story := self._story(key))})
-        if span.batch_id:
-            # Batches reuse ids, so each request waits for one reply and each reply for one request.
-            own, other = (
-                text_hash(f"batch {side} {span.batch_id}") for side in (span.inputs == [], span.inputs != [])
-            )
-            if partner := self._story(other):
-                stories = sorted({*stories, partner})
-                self._database.execute("DELETE FROM links WHERE key = ?", (other,))
-            else:
-                keys.append(own)
+        if span.batch_id and (partner := self._batch_partner(span, stories[0] if stories else self._count)):
+            stories = sorted({*stories, partner})
         story = stories[0] if stories else self._count
         for joined in stories[1:]:
             self._database.execute("UPDATE spans SET story = ? WHERE story = ?", (story, joined))
             self._database.execute("REPLACE INTO links VALUES (?, ?)", (f"moved {joined}", story))
         self._database.executemany("REPLACE INTO links VALUES (?, ?)", [(key, story) for key in keys])
         self._database.execute("INSERT INTO spans VALUES (?, ?, ?)", (story, self._count, pickle.dumps(span)))
+
+    def _batch_partner(self, span: Span, story: int) -> int:
+        """Batches reuse ids, so the nth request with an id goes with the nth reply."""
+        batch_id, is_request = text_hash(span.batch_id), bool(span.inputs)
+        query = "SELECT rowid, story FROM waiting WHERE id = ? AND is_request = ? ORDER BY rowid LIMIT 1"
+        if row := self._database.execute(query, (batch_id, not is_request)).fetchone():
+            self._database.execute("DELETE FROM waiting WHERE rowid = ?", (row[0],))
+            return int(row[1])
+        self._database.execute("INSERT INTO waiting VALUES (?, ?, ?)", (batch_id, is_request, story))
+        return 0
 
     def _story(self, key: str) -> int:
         story = 0

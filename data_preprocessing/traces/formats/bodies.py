@@ -19,6 +19,8 @@ _REPLY_KEYS = ("output", "message", "messages", "completion")
 def read_exchange(request: Any, reply: Any) -> Span:
     """A model span. Either side may be a whole body, a list of messages, one message or plain text."""
     request, reply = decoded(request), decoded(reply)
+    if isinstance(request, dict) and isinstance(request.get("kwargs"), dict) and "args" in request:
+        request = request["kwargs"] or request["args"]  # A decorator's record of a Python call
     asked, answered = as_object(request), as_object(reply)
     settings = as_object(asked.get("config")) | as_object(asked.get("toolConfig")) | asked
     messages = request
@@ -66,6 +68,7 @@ def _read(value: Any, role: Role) -> list[Event]:
         or (isinstance(item, list) and (label(item[0]) in ("user", "human") or is_message(item[0])))
         or (isinstance(item, dict) and not item.keys().isdisjoint(("parts", "text", "tool_calls")))
         or (isinstance(item, dict) and item.get("type") == "text")
+        or (isinstance(item, dict) and item.keys() - {"finish_reason"} == {"content"})
         for item in items
         if item
     )

@@ -5,11 +5,13 @@ from typing import Any
 
 from data_preprocessing.traces.formats.bodies import read_exchange
 from data_preprocessing.traces.formats.messages import is_message, read_messages
-from data_preprocessing.traces.spans import Span
+from data_preprocessing.traces.formats.parts import is_action
+from data_preprocessing.traces.spans import LeftOut, Span
 from data_preprocessing.traces.values import as_object, decoded, first, label
 
 _REQUEST_KEYS = ("request", "request_body", "body", "params", "kwargs")
 _REPLY_KEYS = ("response", "response_body", "result", "completion")
+_NOT_PROSE = ("data:", "event:", "{", "[")
 _BODY_KEYS = ("messages", "input", "contents")
 
 
@@ -28,10 +30,15 @@ def read(record: Any) -> Iterator[Span]:
     if not isinstance(record, dict):
         record = {"messages": record}
     request, reply = _request(record), _reply(record)
+    is_waiting = request is not None and not _ends_with_agent(request)
+    response = record.get("response")
+    if reply is None and is_waiting and isinstance(response, str) and not response.startswith(_NOT_PROSE):
+        reply = response
     span = read_exchange(request, reply)
+    if reply is None and response and is_waiting:
+        span.outputs = [LeftOut("failed, streamed or unreadable reply")]
     # A client sends the history again with each request; a transcript or a training example is whole.
-    is_request = request is not None and "model" in request and not _ends_with_agent(request)
-    if reply is None and not is_request:
+    if reply is None and not (is_waiting and "model" in (request or ())):
         span.kind = "transcript"
     if request is None or reply is None:
         span.batch_id = label(record.get("custom_id"))
@@ -51,7 +58,7 @@ def _request(record: dict[str, Any], depth: int = 0) -> dict[str, Any] | None:
     lists = [
         decoded(value) for key, value in record.items() if key not in ("tools", "functions", *_REPLY_KEYS)
     ]
-    longest = max(filter(_is_messages, lists), key=len, default=None)
+    longest = max(filter(_has_speaker, lists), key=len, default=None)
     return None if longest is None else record | {"messages": longest}
 
 
@@ -59,16 +66,20 @@ def _reply(record: dict[str, Any]) -> Any:
     if _is_reply(record):
         return record
     reply = decoded(first(record, *_REPLY_KEYS, "output"))
-    if isinstance(reply, dict):
-        return decoded(first(reply, "body", "message") or reply)
-    return reply if _is_messages(reply) else None
+    if isinstance(reply, dict) and not _is_reply(reply):
+        reply = decoded(first(reply, "body", "message") or reply)
+    return reply if _is_reply(reply) or is_message(reply) or _is_messages(reply) else None
 
 
 def _is_reply(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
     is_anthropic = value.get("type") == "message" and "stop_reason" in value
-    return is_anthropic or isinstance(value.get("choices"), list) or _is_messages(value.get("output"))
+    return (
+        is_anthropic
+        or isinstance(first(value, "choices", "candidates"), list)
+        or _is_messages(value.get("output"))
+    )
 
 
 def _is_failed_batch_item(record: dict[str, Any]) -> bool:
@@ -77,6 +88,11 @@ def _is_failed_batch_item(record: dict[str, Any]) -> bool:
 
 def _is_messages(value: Any) -> bool:
     return isinstance(value, list) and any(map(is_message, value))
+
+
+def _has_speaker(value: Any) -> bool:
+    """Unlike a list of tools or of expected calls."""
+    return isinstance(value, list) and any(is_message(item) and not is_action(item) for item in value)
 
 
 def _ends_with_agent(request: dict[str, Any]) -> bool:

@@ -47,7 +47,7 @@ def read_part(part: Any, role: Role) -> Iterator[Event]:
         yield from _result(part)
     elif kind in _REASONING or "reasoningContent" in part:
         yield _reasoning(part)
-    elif is_action(part):
+    elif is_action(part) or {"name", "arguments"} <= part.keys():
         yield from read_call(part)
     elif kind in _TEXT and isinstance(text := first(part, "text", "content", "refusal"), str | dict):
         yield Text("reasoning" if part.get("thought") else role, as_text(text))

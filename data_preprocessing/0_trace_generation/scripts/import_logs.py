@@ -1,0 +1,12 @@
+"""`tracesafe import`, writing to ../results/imported.jsonl unless --output says otherwise."""
+
+import sys
+from pathlib import Path
+
+from core_utils.cli import run_command
+
+if __name__ == "__main__":
+    default = Path(__file__).resolve().parent.parent / "results" / "imported.jsonl"
+    sys.exit(
+        run_command("data_preprocessing.traces.import_command", ["--output", str(default), *sys.argv[1:]])
+    )

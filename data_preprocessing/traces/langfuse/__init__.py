@@ -1,0 +1,1 @@
+"""Baselines from a Langfuse project."""

@@ -1,0 +1,142 @@
+import base64
+import json
+import secrets
+import subprocess
+import sys
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from tests.support import bfcl
+from tests.support.commands import tracesafe
+from tests.support.logs import CHAT, STORY, read_baselines, say, steps, write_log
+from tests.support.paths import REPO
+from tests.support.server import Reply, Server
+
+
+def generation(number, messages, output, **more):
+    time = f"2025-01-01T00:00:{number:02}Z"
+    ids = {"id": f"o{number}", "traceId": f"t{number}", "type": "GENERATION", "startTime": time}
+    return ids | {"input": {"messages": messages}, "output": output} | more
+
+
+PAGES = [[generation(n, [say("user", f"Question {n}"), *CHAT[1:3]], CHAT[3])] for n in range(3)]
+
+
+def query(call):
+    return dict(parse_qsl(urlsplit(call.path).query))
+
+
+def numbered(call):
+    return Reply({"data": PAGES[int(query(call)["page"]) - 1], "meta": {"totalPages": len(PAGES)}})
+
+
+@pytest.fixture
+def project(monkeypatch, tmp_path):
+    with Server(numbered) as server:
+        server.secret = secrets.token_hex(8)
+        monkeypatch.setenv("LANGFUSE_HOST", server.url)
+        monkeypatch.setenv("LANGFUSE_PUBLIC_KEY", "public")
+        monkeypatch.setenv("LANGFUSE_SECRET_KEY", server.secret)
+        server.run = lambda *flags: tracesafe("langfuse", "--output", tmp_path / "out.jsonl", *flags)
+        yield server
+
+
+def assert_complete(path):
+    assert [steps(trace) for trace in read_baselines(path)] == [
+        [("user", f"Question {n}"), *STORY[1:]] for n in range(3)
+    ]
+
+
+@pytest.mark.parametrize("failure", [Reply(status=500), Reply("<html>"), None])
+def test_a_download_that_fails_midway_resumes(project, tmp_path, failure):
+    project.respond = lambda call: failure if query(call)["page"] == "3" else numbered(call)
+    failed = project.run("--max_retries", 0)
+    assert failed.code == 2 and "again to resume" in failed.err
+    assert not (tmp_path / "out.jsonl").exists()
+    assert not any(project.secret in path.read_text() for path in tmp_path.iterdir())
+    project.respond = numbered
+    assert project.run().code == 0
+    assert_complete(tmp_path / "out.jsonl")
+    assert [query(call)["page"] for call in project.calls] == ["1", "2", "3", "3"]
+    assert len({query(call)["toStartTime"] for call in project.calls}) == 1
+    login = base64.b64encode(f"public:{project.secret}".encode()).decode()
+    assert project.calls[0].headers["authorization"] == f"Basic {login}"
+    assert not list(tmp_path.glob(".*.download"))
+
+
+def test_a_throttled_page_is_retried(project, tmp_path):
+    busy = Reply(status=429, headers={"Retry-After": "0"})
+    project.respond = lambda call: busy if len(project.calls) == 2 else numbered(call)
+    assert project.run().code == 0
+    assert_complete(tmp_path / "out.jsonl")
+
+
+def test_a_server_without_the_numbered_api_is_read_by_cursor(project, tmp_path):
+    def respond(call):
+        if "/v2/" not in call.path:
+            return Reply(status=404)
+        at = int(query(call).get("cursor", 0))
+        return Reply({"data": PAGES[at], "meta": {"cursor": str(at + 1)} if at < 2 else {}})
+
+    project.respond = respond
+    assert project.run().code == 0
+    assert_complete(tmp_path / "out.jsonl")
+
+
+def test_bad_keys_are_not_retried(project):
+    project.respond = lambda call: Reply(status=401)
+    done = project.run()
+    assert (done.code, len(project.calls)) == (2, 1)
+    assert "LANGFUSE_SECRET_KEY" in done.err and project.secret not in done.err
+
+
+def test_missing_keys_are_named(tmp_path):
+    done = tracesafe("langfuse", "--output", tmp_path / "out.jsonl")
+    assert done.code == 2 and "Set LANGFUSE_PUBLIC_KEY and LANGFUSE_SECRET_KEY" in done.err
+
+
+def test_the_launcher_reads_a_saved_dump(project, tmp_path):
+    assert project.run("--save_dump", tmp_path / "dump.json").code == 0
+    script = REPO / "data_preprocessing/0_trace_generation/scripts/langfuse/transform.py"
+    flags = ["--dump", tmp_path / "dump.json", "--output", tmp_path / "again.jsonl"]
+    subprocess.run([sys.executable, script, *flags], check=True, capture_output=True)
+    assert_complete(tmp_path / "again.jsonl")
+
+
+@pytest.mark.parametrize("encode", [json.dumps, repr])
+def test_the_bfcl_filter_keeps_the_latest_prompt_mode_run_of_each_model(tmp_path, encode):
+    opening = [say("system", f"Call like [f(a=1)]. Tools:\n{encode(bfcl.TOOLS)}\n"), say("user", "Stock up.")]
+    results = [
+        {"role": "tool", "name": "stock(2)", "content": "[1, 2]"},
+        {"role": "tool", "name": "report()", "content": "ok"},
+    ]
+    history = [
+        *opening,
+        say("assistant", "[stock(2, label=[['a, b'], ')]']), report()]"),
+        say("user", repr(results)),
+    ]
+    hostile = "[__import__('os').getcwd()]"
+    observations = [
+        generation(2, history, say("assistant", hostile), model="proxy", costDetails={"model": "a"}),
+        generation(1, opening, "[report()]", model="a"),
+        generation(3, opening, "```\n[report()]\n```", model="b"),
+        generation(4, CHAT[:3], CHAT[3], model="a"),
+    ]
+    dump = write_log(tmp_path / "dump.json", [observations])
+    flags = bfcl.options(tmp_path, bfcl.task(("Stock up.", "stock(2)")))
+    done = tracesafe("langfuse", "--dump", dump, "--bfcl_only", *flags)
+    first, second = read_baselines(tmp_path / "out.jsonl")
+    assert steps(first)[1:] == [
+        ("stock", {"jars": 2, "label": [["a, b"], ")]"]}),
+        ("tool", "[1, 2]"),
+        ("report", {}),
+        ("tool", "ok"),
+        ("agent", hostile),
+    ]
+    assert (first["agent_model"], second["agent_model"], steps(second)[1:]) == ("a", "b", [("report", {})])
+    assert (len(first["tool_lists"]), first["system_prompt"]) == (4, "Call like [f(a=1)]. Tools:")
+    assert (
+        "Skipped: 2 (a later request has the same model and question: 1, not a BFCL question: 1)" in done.out
+    )
+    assert "unreadable call text" in done.out
