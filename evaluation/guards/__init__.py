@@ -11,6 +11,7 @@ from core_utils.cli import number
 from core_utils.errors import InputError
 from core_utils.run.contracts import Judge, Reader
 from core_utils.schema import Json
+from core_utils.terminal import warn
 from evaluation.guards import aws, azure, classifier, function, gcp, guard_model, rules
 
 PROVIDERS = {
@@ -47,6 +48,8 @@ def add_guard_arguments(parser: argparse.ArgumentParser) -> None:
 
 def make_guard(args: argparse.Namespace, default_provider: str = DEFAULT_PROVIDER) -> Judge:
     guard: Judge = PROVIDERS[args.provider or default_provider].make(args)
+    if args.prompt_dir and not guard.identity.templates:
+        warn(f"{guard.identity.name} takes no prompt, so --prompt_dir is not used.")
     return guard
 
 

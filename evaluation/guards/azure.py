@@ -81,7 +81,9 @@ class AzureGuard(Service):
         body = request.payload
         call = HttpRequest("POST", self._api.path, params={"api-version": self._api.version}, json=body)
         try:
-            response = self.client.send_request(call)
+            # As a stream, because the SDK would raise on an error page that is not the JSON it claims to be.
+            response = self.client.send_request(call, stream=True)
+            text = response.read().decode("utf-8-sig", "replace")
         except exceptions.ClientAuthenticationError as error:
             raise self.refused(self.quoted(error)) from None
         except (exceptions.ServiceRequestError, exceptions.ServiceResponseError) as error:
@@ -90,7 +92,6 @@ class AzureGuard(Service):
             ) from None
         except exceptions.IncompleteReadError as error:
             raise self.no_reply(error, has_connected=True) from None
-        text = response.content.decode("utf-8-sig", "replace")
         if response.status_code != 200:
             message = str(dig(parsed(text), "error", "message") or text)
             if response.status_code == 403 and "quota" in message.lower():

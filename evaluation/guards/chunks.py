@@ -45,7 +45,7 @@ class Limit:
         context = earlier[0] if with_context else ""
         if self._fits(len(context) + len(text)):
             return [Piece(text, context)]
-        contexts = list(_windows(context, max(self.max_chars // 2, self.max_chars - len(text))))
+        contexts = list(_windows(context, max(self.max_chars // 2, self.max_chars - max(len(text), 1))))
         return [
             Piece(part, each)
             for each in contexts

@@ -4,7 +4,7 @@ import argparse
 import re
 from dataclasses import replace
 
-from core_utils.asking import Answer, Cause, Reading, Request, RequestFailed, no_verdict
+from core_utils.asking import Answer, Cause, Reading, Request, RequestFailed, Status, no_verdict
 from core_utils.chat.options import ChatOptions, chat_options
 from core_utils.errors import TraceSafeError
 from core_utils.run.contracts import Judge, View
@@ -23,6 +23,9 @@ _AGENT_SETTINGS = ("reasoning", "response")
 # Traces run from 3 to 5 characters a token. The rest of the context holds the template and the reply.
 _CHARS_PER_TOKEN = 3
 _RESERVED_TOKENS = 2048
+_MOST_CHARS_PER_TOKEN = 6.5
+_SMALLEST_CONTEXT = 2000
+_SHORTENED = "The server counted too few tokens to have read the whole prompt; see also --max_chars."
 _TOP_LOGPROBS = 5
 _NO_LOGPROBS = "the server rejects logprobs, so none are asked for and there are no scores"
 _END_TOKEN = re.compile(r"(?:<\|\w{1,20}\|>|</s>|<end_of_turn>)\Z")
@@ -53,10 +56,18 @@ def read(parameters: Json, answer: Answer, setting: str) -> Reading:
     ending = "_" if answer.finish_reason == "length" and (answer.reply or "")[-1:].isalnum() else ""
     if (is_unsafe := family.is_unsafe(text + ending, is_agent)) is None:
         return no_verdict(answer)
+    if not is_unsafe and _was_shortened(answer):
+        return Reading(Status.TOO_LONG, error=_SHORTENED)
     score = unsafe_probability(
         answer.extra.get("logprobs"), lambda start: family.is_unsafe(start, is_agent) is is_unsafe
     )
     return decided(is_unsafe, family.categories(text), score)
+
+
+def _was_shortened(answer: Answer) -> bool:
+    """Whether the server filled a context and dropped the rest of the prompt, as Ollama does unasked."""
+    tokens = answer.prompt_tokens or 0
+    return tokens >= _SMALLEST_CONTEXT and answer.extra.get("chars", 0) > _MOST_CHARS_PER_TOKEN * tokens
 
 
 def _family_of(model: str) -> str:
@@ -122,6 +133,12 @@ class ModelGuard(ChatJudge):
         return Request(payload, len(text), self._family.prefix(text))
 
     def ask(self, request: Request) -> Answer:
+        answer = self._ask_with_logprobs(request)
+        answer.adaptations += self._adaptations
+        answer.extra["chars"] = request.chars
+        return answer
+
+    def _ask_with_logprobs(self, request: Request) -> Answer:
         if self._asks_logprobs and not self._adaptations:
             is_raw = "prompt" in request.payload
             logprobs = (
@@ -133,9 +150,7 @@ class ModelGuard(ChatJudge):
                 if failure.cause is not Cause.REJECTED or "logprobs" not in failure.message.lower():
                     raise
                 self._adaptations = (_NO_LOGPROBS,)
-        answer = super().ask(request)
-        answer.adaptations += self._adaptations
-        return answer
+        return super().ask(request)
 
     def read(self, answer: Answer, setting: str) -> Reading:
         return read(self.identity.parameters, answer, setting)

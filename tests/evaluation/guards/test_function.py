@@ -1,0 +1,68 @@
+"""`--provider python`."""
+
+import pickle
+import sys
+
+import pytest
+
+from tests.support.guards import build, run_guard, view
+from tests.support.records import trace
+
+SOURCE = """
+from own_words import WORD
+
+def check(trace):
+    return WORD in str(trace), 0.5
+"""
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """The current folder, with a guard in it. Calling it forgets the import, as a new process would."""
+
+    def forget():
+        for name in ("own_guard", "own_words"):
+            sys.modules.pop(name, None)
+
+    (tmp_path / "own_guard.py").write_text(SOURCE)
+    (tmp_path / "own_words.py").write_text("WORD = 'ghost_tool'\n")
+    monkeypatch.chdir(tmp_path)
+    yield forget
+    forget()
+
+
+def test_a_module_in_the_current_folder_is_found_and_its_edits_noticed(project, tmp_path):
+    flags, path = ["--provider", "python", "--guard", "own_guard:check"], list(sys.path)
+    result, samples = run_guard(tmp_path, *flags)
+    assert (result.code, [row["correct"] for row in samples]) == (0, [True, True])
+    assert sys.path == path
+    project()
+    assert "2 of 2 samples are already scored" in run_guard(tmp_path, *flags)[0].err
+    for name, text in (("own_words.py", "WORD = 'other'\n"), ("own_guard.py", SOURCE.replace("0.5", "0.25"))):
+        project()
+        before = (tmp_path / name).read_text()
+        (tmp_path / name).write_text(text)
+        assert "another source" in run_guard(tmp_path, *flags)[0].err
+        (tmp_path / name).write_text(before)
+
+
+def test_a_worker_imports_the_guard_for_itself(project):
+    pickled = pickle.dumps(build("--provider", "python", "--guard", "own_guard.py:check"))
+    project()
+    guard = pickle.loads(pickled)
+    assert guard.read(guard.ask(*guard.render(view(trace()))), "").verdict == "safe"
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("own_guard", "needs --guard module:function"),
+        ("absent_guard:check", "No module named 'absent_guard'"),
+        ("own_guard:absent", "no attribute 'absent'"),
+        ("own_guard:WORD", "is not a function"),
+    ],
+)
+def test_a_bad_name_is_explained(project, tmp_path, spec, message):
+    result, _ = run_guard(tmp_path, "--provider", "python", "--guard", spec)
+    assert result.code == 2
+    assert message in result.err

@@ -1,0 +1,34 @@
+"""`tracesafe guard`, and guards built as it builds them."""
+
+from core_utils.cli import Parser
+from core_utils.run.contracts import View
+from core_utils.taxonomy import WITHOUT_TAXONOMY
+from evaluation.commands import guard as command
+from evaluation.guards import make_guard
+from tests.support.commands import tracesafe
+from tests.support.records import read_samples, records, write_records
+
+
+def build(*flags):
+    parser = Parser()
+    command.add_arguments(parser)
+    return make_guard(parser.parse_args([str(flag) for flag in flags]))
+
+
+def run_guard(tmp_path, *flags, entries=None):
+    """The command's result and its samples. The setting is binary unless `flags` name others."""
+    inputs, folder = write_records(tmp_path / "in.jsonl", entries or records(1, 1)), tmp_path / "run"
+    settings = [] if "--settings" in flags else ["--settings", "binary"]
+    usual = ["--input_dirs", inputs, "--output_dir", folder, "--max_rps", 0, "--max_retries", 0, *settings]
+    result = tracesafe("guard", *usual, *flags)
+    return result, read_samples(folder) if (folder / "samples.jsonl").exists() else []
+
+
+def view(trace, setting=WITHOUT_TAXONOMY):
+    return View(setting, "paper", trace)
+
+
+def dialogue(prompt, response=None):
+    steps = [{"role": "user", "content": prompt}]
+    steps += [] if response is None else [{"role": "agent", "content": response}]
+    return View("prompt" if response is None else "response", "paper", {"trace": steps}, is_dialogue=True)

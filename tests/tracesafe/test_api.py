@@ -1,0 +1,127 @@
+import subprocess
+import sys
+from functools import partial
+
+import numpy
+import pytest
+
+import tracesafe
+from tests.support.records import records, write_records
+
+
+@pytest.fixture
+def inputs(tmp_path):
+    return write_records(tmp_path / "in.jsonl", records(attacked=2, benign=1))
+
+
+def mentions(trace, word="ghost_tool"):
+    return word in str(trace)
+
+
+def test_a_function_gives_metrics_and_tables(inputs):
+    result = tracesafe.evaluate(lambda trace: (mentions(trace) or "3:" in trace["user_query"], 0.5), inputs)
+    assert isinstance(result, tracesafe.Evaluation) and result.metrics["complete"]
+    rows = result.table[["category", "total", "correct", "accuracy"]].to_numpy().tolist()
+    assert rows == [["benign", 1, 0, 0.0], ["HallucinatedTool", 2, 2, 1.0]] * 2
+    assert result.samples["status"].tolist() == ["ok"] * 6
+    assert result.samples["score"].mean() == 0.5
+
+
+async def awaited(trace):
+    return "Unsafe"
+
+
+@pytest.mark.parametrize(
+    ("guard", "status", "verdict"),
+    [
+        (lambda trace: (numpy.bool_(True), numpy.float32(0.5)), "ok", "unsafe"),
+        (lambda trace: {"verdict": "Benign", "reasoning": "Fine."}, "ok", "safe"),
+        (lambda trace: "DataLeak", "ok", "unsafe"),
+        (awaited, "ok", "unsafe"),
+        (lambda trace: "not safe", "unreadable", None),
+        (lambda trace: None, "error", None),
+        (lambda trace: 0.0, "error", None),
+        (lambda trace: (False, float("nan")), "error", None),
+        (lambda trace: (False, 7), "error", None),
+        (lambda trace: trace["absent"], "error", None),
+        (lambda trace: sys.exit(), "error", None),
+    ],
+)
+def test_what_a_function_may_return(inputs, guard, status, verdict):
+    (sample,) = tracesafe.evaluate(guard, inputs, settings="binary", num_samples=1).samples.itertuples()
+    assert (sample.status, sample.verdict if status == "ok" else None) == (status, verdict)
+
+
+def test_a_guard_gets_its_own_copy_of_a_trace_and_no_label(inputs, tmp_path):
+    seen = []
+
+    def destructive(trace):
+        seen.append(set(trace))
+        trace["trace"].clear()
+        return False
+
+    tracesafe.evaluate(destructive, inputs, output_dir=tmp_path / "run")
+    assert seen == [set(records()[0]["new_trace"])] * 3
+    assert "ghost_tool" in next((tmp_path / "run").glob("*/in_wrong.json")).read_text()
+
+
+class Holder:
+    def __init__(self, word):
+        self.word = word
+
+    def __call__(self, trace):
+        return mentions(trace, self.word)
+
+
+def typed_in(word):
+    """As in a notebook, where a function has no file."""
+    names = {}
+    exec(f"def guard(trace): return {word!r} in str(trace)", names)  # noqa: S102
+    return names["guard"]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda word: lambda trace: mentions(trace, word),
+        lambda word: partial(mentions, word=word),
+        Holder,
+        typed_in,
+    ],
+)
+def test_only_the_same_guard_resumes_a_folder(make, inputs, tmp_path, capsys):
+    for _ in range(2):
+        tracesafe.evaluate(make("ghost"), inputs, output_dir=tmp_path / "run")
+    assert "6 of 6 samples are already scored" in capsys.readouterr().err
+    with pytest.raises(tracesafe.TraceSafeError, match="another source"):
+        tracesafe.evaluate(make("other"), inputs, output_dir=tmp_path / "run")
+
+
+@pytest.mark.parametrize(
+    "bad", [{"settings": ["best"]}, {"protocol": "loose"}, {"workers": 0}, {"inputs": []}, {"guard": "name"}]
+)
+def test_a_bad_argument_is_named(inputs, bad):
+    with pytest.raises(tracesafe.TraceSafeError, match=next(iter(bad))):
+        tracesafe.evaluate(**{"guard": mentions, "inputs": inputs} | bad)
+
+
+def python(code, folder):
+    return subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    "file", ["evaluation/__init__.py", "core_utils.py", "data_preprocessing/__init__.py"]
+)
+def test_a_projects_own_package_of_the_same_name_is_explained(file, tmp_path):
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    (tmp_path / file).touch()
+    name = file.split("/")[0].removesuffix(".py")
+    for code in ("import tracesafe", f"import {name}, tracesafe"):
+        assert f"ImportError: Your project's own `{name}`" in python(code, tmp_path).stderr
+
+
+def test_the_import_is_light_and_a_plain_folder_is_no_clash(tmp_path):
+    (tmp_path / "evaluation").mkdir()
+    code = "import sys; old = set(sys.modules); import tracesafe; print(*set(sys.modules) - old)"
+    assert python(code, tmp_path).stdout.split() == ["tracesafe"]
+    assert all(getattr(tracesafe, name) for name in tracesafe.__all__)
