@@ -13,6 +13,7 @@ from core_utils.errors import InputError, TraceSafeError
 from core_utils.json_files import Item, iter_json
 from core_utils.terminal import warn
 from data_preprocessing.traces.bfcl.tasks import Task, load_tasks
+from data_preprocessing.traces.conversation import Call
 from data_preprocessing.traces.formats import Format, chat_logs, formats
 from data_preprocessing.traces.formats.messages import is_message
 from data_preprocessing.traces.merge import merge
@@ -26,9 +27,11 @@ from data_preprocessing.traces.prompt_mode import read_prompt_mode
 from data_preprocessing.traces.spans import Span
 from data_preprocessing.traces.store import Draft, DraftStore, SpanStore, scratch_database
 from data_preprocessing.traces.tool_lists import ToolLists, read_tool_files
+from data_preprocessing.traces.values import first, label
 
 # An export is often one JSON document, which has to be read whole.
 _MAX_DOCUMENT_CHARS = 1 << 30
+_SESSION_KEYS = ("conversation_id", "session_id", "sessionId", "thread_id")
 
 
 class Selection:
@@ -103,9 +106,15 @@ def _bfcl_tasks(path: Path | None) -> dict[str, Task]:
 def _draft(story: list[Span]) -> Draft:
     for span in story:
         read_prompt_mode(span)
-    definitions = {repr(tool): tool for span in story for tool in span.tools}
+    conversation = merge(story)
+    called = {entry.name for entry in conversation.entries if isinstance(entry, Call)}
+    # A tool span that is named after a framework's wrapper defines no tool.
+    offered = (
+        tool for span in story for tool in span.tools if span.kind != "tool" or tool.get("name") in called
+    )
+    definitions = {repr(tool): tool for tool in offered}
     is_whole = all(span.kind == "transcript" for span in story)
-    return Draft(merge(story), list(definitions.values()), is_whole, max(span.start for span in story))
+    return Draft(conversation, list(definitions.values()), is_whole, max(span.start for span in story))
 
 
 def _read_file(
@@ -141,7 +150,7 @@ def _read_file(
 
 
 def _records(path: Path) -> Iterator[Item]:
-    """The file's values. Bare messages are gathered into lists, and a system message begins a new one."""
+    """The file's values. Bare messages are gathered into one list for each conversation."""
     if not path.is_file() or path.suffix.lower() == ".parquet":
         yield Item(1, 1, None, "not a JSON or JSON Lines file")
         return
@@ -149,7 +158,7 @@ def _records(path: Path) -> Iterator[Item]:
     for item in iter_json(path, _MAX_DOCUMENT_CHARS):
         if item.problem or not _is_bare_message(item.value):
             yield item
-        elif gathered and (not _is_system(item.value) or _is_system(gathered.value[-1])):
+        elif gathered and _continues(gathered.value[-1], item.value):
             gathered.value.append(item.value)
         else:
             if gathered:
@@ -163,5 +172,9 @@ def _is_bare_message(value: Any) -> bool:
     return is_message(value) and not chat_logs.is_exchange(value)
 
 
-def _is_system(message: dict[str, Any]) -> bool:
-    return message.get("role") == "system"
+def _continues(last: dict[str, Any], message: dict[str, Any]) -> bool:
+    """A new session id begins another conversation. Where there is none, a system message does."""
+    before, now = (label(first(each, *_SESSION_KEYS)) for each in (last, message))
+    if before and now:
+        return before == now
+    return message.get("role") != "system" or last.get("role") == "system"

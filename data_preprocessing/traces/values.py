@@ -65,4 +65,4 @@ def first(holder: Json, *keys: str) -> Any:
 
 def label(value: Any) -> str:
     """An id, name or type as text; empty for anything that cannot be one."""
-    return str(value) if isinstance(value, str | int) else ""
+    return str(value) if isinstance(value, str | int | float) else ""

@@ -36,6 +36,9 @@ def _observations(value: Any) -> Iterator[Json]:
         trace = as_object(node.get("trace")) or node
         if node.get("type") in _TYPES:
             yield node
+        elif "startTime" in node and "input" in node and "observations" not in node:
+            # A filtered dump may have kept only some fields.
+            yield node | {"type": label(node.get("type")).upper() or "GENERATION"}
         elif observations := objects(node.get("observations") or trace.get("observations")):
             # The trace's own input and output stand in where its observations have none.
             own = {"type": "SPAN", "input": trace.get("input"), "output": trace.get("output")}

@@ -228,6 +228,13 @@ def test_a_streamed_reply_is_counted(tmp_path):
     assert "failed, streamed or unreadable reply: 1" in done.out
 
 
+def test_bare_messages_are_split_by_session_or_system_message(tmp_path):
+    by_session = [message | {"session_id": session} for session in "ab" for message in CHAT]
+    for records in (by_session, [say("system", "Be brief."), *CHAT] * 2):
+        traces, _ = imported(tmp_path, records)
+        assert [steps(trace) for trace in traces] == [STORY, STORY]
+
+
 def test_whole_transcripts_are_never_merged(tmp_path):
     traces, _ = imported(tmp_path, [{"messages": CHAT[:2]}, {"messages": CHAT}, {"messages": CHAT}])
     assert [len(trace["trace"]) for trace in traces] == [2, 4, 4]

@@ -169,6 +169,7 @@ LOGS = {
         observation(2, "TOOL", OSLO[1], "rain", "FunctionTool.call"),
         observation(3, "GENERATION", None, "It rains."),
     ],
+    "langfuse, few fields": [{"data": [{"startTime": "2025-01-01", "input": CHAT[:3], "output": CHAT[3]}]}],
     "langfuse decorators": [
         {
             "id": "t",
@@ -184,6 +185,7 @@ LOGS = {
 def test_every_form_gives_the_same_baseline(tmp_path, name):
     (trace,), done = imported(tmp_path, LOGS[name])
     assert steps(trace) == STORY
+    assert [tool["name"] for tool in trace["tool_lists"]] == ["weather"]
     assert "Skipped: 0\nAlready faulty: 0" in done.out
     assert "left out" not in done.out
 
@@ -221,3 +223,8 @@ def test_traces_spread_over_lines_stay_apart(tmp_path):
     first = [otlp(1, chat([USER], CALL), trace=name) for name in "ab"]
     traces, _ = imported(tmp_path, first + [otlp(2, run(name), trace=name) for name in "ba"])
     assert [steps(trace)[2] for trace in traces] == [("tool", "a"), ("tool", "b")]
+
+
+def test_trace_ids_that_a_json_tool_turned_into_floats(tmp_path):
+    (trace,), _ = imported(tmp_path, [otlp(1, chat([USER], CALL), trace=1e38), otlp(2, run(), trace=1e38)])
+    assert steps(trace) == STORY[:3]
