@@ -2,8 +2,8 @@
 
 import argparse
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 from urllib.parse import urlsplit
 
 from core_utils.asking import Answer, Reading, Request, Status
@@ -72,11 +72,6 @@ def _has_run(run: Json) -> bool:
     return run.get("executionState") == "EXECUTION_SUCCESS"
 
 
-class _Connection(NamedTuple):
-    armor: Any
-    credentials: Any
-
-
 class GcpGuard(Service):
     provider = "gcp"
     key_cure = "Check --gcp_key_file or your default credentials, and the role Model Armor User."
@@ -110,18 +105,15 @@ class GcpGuard(Service):
         from google.cloud.modelarmor_v1 import ModelArmorClient
 
         self.require(gcp_project=self._project, gcp_region=self._region, gcp_model_name=self._template)
-        credentials = self._credentials()
         options = {"api_endpoint": self.endpoint}
-        return _Connection(
-            ModelArmorClient(transport="rest", credentials=credentials, client_options=options), credentials
-        )
+        return ModelArmorClient(transport="rest", credentials=self._credentials(), client_options=options)
 
     def send(self, request: Request) -> Answer:
         import requests
         from google.api_core.exceptions import GoogleAPICallError
         from google.auth.exceptions import RefreshError, TransportError
 
-        armor, body = self.client.armor, request.payload
+        armor, body = self.client, request.payload
         name = armor.template_path(self._project, self._region, self._template)
         sanitize = armor.sanitize_user_prompt if "user_prompt_data" in body else armor.sanitize_model_response
         try:
@@ -139,10 +131,6 @@ class GcpGuard(Service):
 
     def read(self, answer: Answer, setting: str) -> Reading:
         return read(self.identity.parameters, answer, setting)
-
-    def secrets(self) -> Iterable[str | None]:
-        token = self.client.credentials.token
-        return [token.decode() if isinstance(token, bytes) else token]
 
     def _credentials(self) -> Any:
         import google.auth

@@ -27,7 +27,8 @@ _OVERSIZE = re.compile(
     re.IGNORECASE,
 )
 _RATE = re.compile(r"per (second|minute)|\brate\b", re.IGNORECASE)
-_BEARER = re.compile(r"(?<=Bearer )[\w.~+/=-]{8,}")
+# Sign-in tokens are known by their shape, because an SDK may renew one before its error is read.
+_TOKEN = re.compile(r"\b(?:eyJ|ya29\.)[\w.~+/=-]{16,}")
 
 
 class Service(Judge):
@@ -60,8 +61,9 @@ class Service(Judge):
     @abstractmethod
     def send(self, request: Request) -> Answer: ...
 
-    @abstractmethod
-    def secrets(self) -> Iterable[str | None]: ...
+    def secrets(self) -> Iterable[str | None]:
+        """The keys to keep out of replies and messages."""
+        return ()
 
     @property
     def client(self) -> Any:
@@ -128,7 +130,7 @@ class Service(Judge):
         for secret in self.secrets():
             if secret and len(secret) >= 8:
                 text = text.replace(secret, "[key]")
-        return _BEARER.sub("[key]", text)
+        return _TOKEN.sub("[key]", text)
 
 
 def incomplete(reason: str, status: Status = Status.ERROR) -> Reading:
