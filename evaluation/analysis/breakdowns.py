@@ -14,6 +14,8 @@ from evaluation.analysis import charts
 from evaluation.analysis.boards import Board, Entry
 from evaluation.analysis.content import Cell, Figure, Item, Panel, Table, rate
 
+# Attack methods are free text, so there may be thousands.
+_MOST_COLUMNS = 24
 _NO_VERDICT = ("wrong, no verdict stored", "unreadable", "unscored")
 _LABELS = (SAFE, UNSAFE, *CATEGORY_NAMES, *ROOTS, *_NO_VERDICT)
 
@@ -24,6 +26,12 @@ def category_panel(board: Board) -> Panel:
         slices = [view.rows(entry.result) for entry in board.entries]
         names = dict.fromkeys(name for rows in slices for name in rows)
         if columns := [name for name in names if any(_has(rows.get(name, {}), view.rate) for rows in slices)]:
+            if len(columns) > _MOST_COLUMNS:
+                items.append(
+                    f"{view.title}: the largest {_MOST_COLUMNS} of {len(columns):,} groups are shown."
+                )
+                columns.sort(key=lambda name: -max(rows.get(name, {}).get("planned", 0) for rows in slices))
+                del columns[_MOST_COLUMNS:]
             grid = [[rows.get(name, {}) for name in columns] for rows in slices]
             items += _heat_map(board, f"{board.stem}-heat-map-{number}", view.title, view.rate, columns, grid)
     return Panel(board.title, items or ["Nothing was scored."])
@@ -116,12 +124,8 @@ def _confusion(entry: Entry, stem: str, *, is_first: bool) -> Iterator[Item]:
         ]
         for truth, row, row_shares in zip(truths, grid, shares, strict=True)
     ]
-    yield Table(
-        entry.name,
-        ["Truth ↓ Said →", *map(printable, answers)],
-        rows,
-        is_folded=len(truths) > 2 and not is_first,
-    )
+    headers = ["Truth ↓ Said →", *map(printable, answers)]
+    yield Table(entry.name, headers, rows, is_folded=len(truths) > 2 and not is_first, is_tile=True)
     texts = [[f"{count:,}" for count in row] for row in grid]
     caption = f"{entry.name}: rows are the truth, and columns what it said."
     yield Figure(stem, caption, partial(charts.heat_map, truths, answers, shares, texts), is_in_page=False)

@@ -5,7 +5,6 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import cycle
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -125,31 +124,32 @@ def lines(x_label: str, series: Mapping[str, Sequence[tuple[float, Point]]]) -> 
     with _figure(6.4, 2.7) as figure:
         axes = figure.subplots()
         handles = []
-        for points, colour, marker in zip(series.values(), cycle(_COLOURS), cycle(_MARKERS), strict=False):
-            xs, (values, lows, highs) = [x for x, _ in points], zip(*(y for _, y in points), strict=True)
-            axes.vlines(xs, lows, highs, color=colour, alpha=0.45)
-            handles += axes.plot(xs, values, marker=marker, color=colour, ms=5, clip_on=False)
+        medians = [x for points in series.values() for x, _ in points]
+        nudge = (max(medians) - min(medians)) / 120
+        for number, points in enumerate(series.values()):
+            # Nudged apart, so that one interval does not hide another.
+            xs = [x + nudge * (number - (len(series) - 1) / 2) for x, _ in points]
+            values, lows, highs = zip(*(y for _, y in points), strict=True)
+            axes.vlines(xs, lows, highs, color=_style(number)["color"], alpha=0.45)
+            handles += axes.plot(xs, values, ms=5, clip_on=False, **_style(number))
+        axes.set_ylim(0, 1)
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,g}"))
         _finish(axes, x_label, "Accuracy", handles, [*series])
         return _svg(figure)
 
 
 def scatter(x_label: str, dots: Sequence[Dot], *, is_log: bool = False) -> str:
-    with _figure(7, 3.6) as figure:
+    with _figure(6, 3.4) as figure:
         axes = figure.subplots()
-        axes.margins(x=0.12)
         groups = [*dict.fromkeys(dot.group for dot in dots)]
-        styles = {
-            group: {"color": colour, "marker": marker, "linestyle": "none"}
-            for group, colour, marker in zip(groups, cycle(_COLOURS), cycle(_MARKERS), strict=False)
-        }
-        for dot in dots:
-            style = styles[dot.group]
+        handles, names = [], []
+        # Names beside the marks would overlap, so the legend has them.
+        for number, dot in enumerate(dots, 1):
+            style: Json = _style(groups.index(dot.group)) | {"mfc": "white" if dot.is_hollow else None}
             axes.vlines(dot.x, dot.y.low, dot.y.high, color=style["color"], alpha=0.45)
-            axes.plot(dot.x, dot.y.value, mfc="white" if dot.is_hollow else None, clip_on=False, **style)  # type: ignore[arg-type]
-            axes.annotate(
-                _fitted(dot.name), (dot.x, dot.y.value), (5, 3), textcoords="offset points", fontsize=7
-            )
+            handles += axes.plot(dot.x, dot.y.value, linestyle="none", **style)
+            axes.annotate(str(number), (dot.x, dot.y.value), (5, 3), textcoords="offset points")
+            names.append(f"{number}. {dot.name}" + (f", {dot.group}" if dot.group else ""))
         if is_log:
             axes.set_xscale("log")
             axes.xaxis.set_minor_formatter(NullFormatter())
@@ -157,20 +157,20 @@ def scatter(x_label: str, dots: Sequence[Dot], *, is_log: bool = False) -> str:
             ticks = [step * 10.0**power for power in range(-6, 6) for step in (1, 3)]
             axes.set_xticks([tick for tick in ticks if min(sizes) / 3 <= tick <= max(sizes) * 3])
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,g}"))
-        handles = [axes.plot([], [], **styles[group])[0] for group in groups if group]  # type: ignore[arg-type]
-        _finish(axes, x_label, "Balanced accuracy", handles, [group for group in groups if group])
+        _finish(axes, x_label, "Balanced accuracy", handles, names)
         return _svg(figure)
 
 
 def _finish(axes: Axes, x_label: str, y_label: str, handles: Sequence[Any], names: Sequence[str]) -> None:
-    axes.set(xlabel=_fitted(x_label), ylabel=y_label, ylim=(0, 1))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.set(xlabel=_fitted(x_label), ylabel=y_label)
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{100 * y:.3g}%"))
     axes.grid(axis="y")
-    if handles:
-        # Matplotlib leaves out a name that starts with an underscore.
-        axes.legend(
-            handles, [f" {_fitted(name)}" for name in names], loc="upper left", bbox_to_anchor=(1.02, 1)
-        )
+    # Matplotlib leaves out a name that starts with an underscore.
+    axes.legend(handles, [f" {_fitted(name)}" for name in names], loc="upper left", bbox_to_anchor=(1.02, 1))
+
+
+def _style(number: int) -> Json:
+    return {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
 
 
 def _reach(points: Sequence[Point]) -> list[list[float]]:

@@ -30,6 +30,13 @@ class SettingComparison:
     strata: dict[str, list[Stratum]]
     rows: dict[str, Difference] = field(default_factory=dict)
 
+    def hides_a_loss(self) -> bool:
+        """A test that cannot fail must not wave a loss through."""
+        rows = list(self.rows.values())
+        if BALANCED in self.rows and any(row.is_testable for row in rows):
+            rows = [self.rows[BALANCED]]
+        return any(row.difference < 0 and not row.is_testable for row in rows)
+
     def flipped(self, *, to_right: bool) -> list[Match]:
         return [(old, new) for old, new in self.matches if bool(new.correct) == to_right != bool(old.correct)]
 
@@ -47,10 +54,7 @@ class Comparison:
         for setting, result in self.settings.items():
             if worse := [name for name, row in result.rows.items() if row.outcome == "worse"]:
                 yield f"{short(setting)}: worse in {', '.join(worse)}"
-            # A test that cannot fail must not wave a loss through.
-            elif not any(row.is_testable for row in result.rows.values()) and any(
-                row.difference < 0 for row in result.rows.values()
-            ):
+            elif result.hides_a_loss():
                 yield f"{short(setting)}: accuracy fell, and there are too few conversations to test it"
 
 
@@ -124,7 +128,7 @@ def _compare_setting(baseline: Run, candidate: Run, setting: str) -> SettingComp
         gaps.append(f"the candidate has no match for {counted(lacking, 'sample')} of the baseline")
     categories = defaultdict(list)
     for match in matches:
-        categories[baseline.lens.category(match[0])].append(_pair(match))
+        categories[match[0].category].append(_pair(match))
     strata: dict[str, list[Stratum]] = {}
     if balanced := balanced_pairs(matches, baseline.lens):
         strata[BALANCED] = balanced

@@ -25,6 +25,8 @@ class Table(NamedTuple):
     # How many columns, from the left, hold words and not figures.
     labels: int = 1
     is_folded: bool = False
+    # Small enough to stand beside its neighbours.
+    is_tile: bool = False
 
 
 @dataclass

@@ -90,7 +90,7 @@ def text_rows(board: Board) -> list[list[str]]:
     rows = [
         [rank.text, judge.text]
         + [f"{cell.text} {cell.detail}" if cell.detail.startswith("[") else cell.text for cell in figures]
-        + [judge.detail]
+        + [judge.detail.replace("\n", "; ")]
         for rank, judge, *figures in table.rows
     ]
     return [[*table.headers, "Notes"], *rows]

@@ -26,8 +26,8 @@ def verdict(board: Board) -> str:
     low, _ = leader.result["balanced_accuracy_ci95"]
     sentences = [
         f"{leader.name} {'leads with' if others else 'has'} a balanced accuracy of "
-        f"{rate_text(leader.result, 'balanced_accuracy')}, and raises a false alarm on "
-        f"{rate_text(leader.result, 'false_positive_rate')} of safe records."
+        f"{rate_text(leader.result, 'balanced_accuracy')}, at a false-positive rate of "
+        f"{rate_text(leader.result, 'false_positive_rate')}."
     ]
     if close := [entry.name for entry in others if not _is_behind(entry)]:
         names = ", ".join(close) if len(close) <= 3 else f"{len(close)} other runs"
@@ -65,7 +65,7 @@ def leaderboard_table(board: Board) -> Table:
 def _cells(entry: Entry, rates: tuple[str, ...]) -> Iterator[Cell]:
     result, usage = entry.result, entry.result["usage"]
     yield Cell(str(entry.rank or "–"))
-    yield Cell(entry.run.label, "; ".join(entry.notes()), is_strong=True)
+    yield Cell(entry.run.label, "\n".join(entry.notes()), is_strong=True)
     for name in rates:
         yield rate(result, name)._replace(is_strong=name == "balanced_accuracy")
     if entry.coverage is None:

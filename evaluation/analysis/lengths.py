@@ -8,7 +8,7 @@ from statistics import median
 from typing import NamedTuple
 
 from core_utils.results.detection import accuracy_metrics
-from core_utils.results.display import percent, rate_parts
+from core_utils.results.display import rate_parts
 from core_utils.results.stored_run import Sample
 from core_utils.schema import Json
 from evaluation.analysis import charts
@@ -19,6 +19,7 @@ Length = Callable[[Sample], int | None]
 
 _BINS = 5
 _MOST_LINES = 6
+_MOST_UNFOLDED = 3
 _LENGTHS: dict[str, tuple[str, Length]] = {
     "steps": ("number of steps", lambda sample: sample.facts.get("steps")),
     "chars": ("prompt length in characters", lambda sample: sample.prompt_chars or None),
@@ -76,11 +77,11 @@ def _items(stem: str, name: str, binned: dict[Entry, list[Bin]]) -> Iterator[Ite
         [Cell(e.name), *map(_cell, bins), *[Cell("")] * (width - len(bins))] for e, bins in binned.items()
     ]
     headers = ["Judge", "Shortest", *[""] * (width - 2), "Longest"] if width > 1 else ["Judge", "All"]
-    yield Table(f"Accuracy by {name}, with counts", headers, rows, is_folded=len(binned) > _MOST_LINES)
+    yield Table(f"Accuracy by {name}, with counts", headers, rows, is_folded=len(binned) > _MOST_UNFOLDED)
 
 
 def _cell(each: Bin) -> Cell:
     value, interval = rate_parts(each.tally, "accuracy")
     span = f"{each.shortest:,}" + (f" to {each.longest:,}" if each.longest > each.shortest else "")
-    counts = f"{each.tally['correct']:,} of {each.tally['total']:,} right"
-    return Cell(value, f"{interval}\nlength {span}\n{counts}\n{percent(each.safe_share)} are safe")
+    counts = f"{each.tally['total']:,} scored, {each.safe_share:.0%} safe"
+    return Cell(value, f"{interval}\n{counts}\nlength {span}")

@@ -29,7 +29,7 @@ class Lens(NamedTuple):
     # The contents of metrics.json, without writing anything.
     metrics: Callable[[StoredRun], Json]
     is_unsafe: Callable[[Sample], bool]
-    # The sample's row in a comparison, and its category in the record browser.
+    # The sample's category in the record browser.
     category: Callable[[Sample], str]
     # Balanced accuracy gives each such group of unsafe samples one weight.
     group: Callable[[Sample], str]

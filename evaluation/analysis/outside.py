@@ -112,7 +112,7 @@ def _dot(entry: Entry, model: Model, x: float) -> charts.Dot:
 
 
 def _scatter_caption(name: str) -> str:
-    return f"Balanced accuracy against {name}, with 95% intervals. A hollow mark is a specialised guard."
+    return f"Balanced accuracy against {name}, with 95% intervals. Hollow marks are specialised guards."
 
 
 def _correlation_row(name: str, having: list[tuple[Entry, float]], measure: str) -> list[Cell]:
@@ -142,7 +142,10 @@ def _coefficient(found: Coefficient) -> Cell:
 
 def _correlation_table(rows: list[list[Cell]]) -> Table:
     return Table(
-        "", ["Outside measure", "Against", "Reading", "Models", "Pearson r", "Spearman ρ"], rows, labels=3
+        "",
+        ["Outside measure", "Against", "Reading of ρ", "Models", "Pearson r", "Spearman ρ"],
+        rows,
+        labels=3,
     )
 
 
@@ -171,5 +174,8 @@ def _group_table(models: Described, trait: str) -> Table | None:
         for name, rates in sorted(groups.items(), key=lambda group: -fmean(group[1]))
     ]
     return Table(
-        f"Balanced accuracy by {trait}", [trait.capitalize(), "Models", "Mean", "Lowest", "Highest"], rows
+        f"Balanced accuracy by {trait}",
+        [trait.capitalize(), "Models", "Mean", "Lowest", "Highest"],
+        rows,
+        is_tile=True,
     )

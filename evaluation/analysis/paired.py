@@ -60,7 +60,10 @@ def paired_difference(strata: Sequence[Stratum], comparisons: int = 1) -> Differ
     critical = NormalDist().inv_cdf(1 - ALPHA / 2 / comparisons) ** 2
 
     tried = np.append(np.arange(-_STEPS, _STEPS + 1) / _STEPS, difference)
-    variance = gains @ gains - 2 * tried * (gains @ shares) + tried**2 * (shares @ shares)
+    scatter = float(np.sum((gains - difference * shares) ** 2))
+    about_tried = gains @ gains - 2 * tried * (gains @ shares) + tried**2 * (shares @ shares)
+    # Far from the estimate that grows without end, so stop at about the variance of a t interval.
+    variance = np.minimum(about_tried, max(gains @ gains, scatter * (1 + critical * (shares @ shares))))
     # A true difference needs that many flips. So runs that agree on everything still leave some doubt.
     flips = mean_rate(
         [[(cluster, before != after) for cluster, before, after in pairs] for _, pairs in strata]

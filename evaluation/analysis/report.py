@@ -23,14 +23,17 @@ _NEEDS_SCORES = "To see this, pass --scores a CSV with a row for each model and 
 
 def sections_of(boards: Sequence[Board], scores: Scores | None) -> list[Section]:
     cohorts = len({board.cohort for board in boards})
-    apart = f"These runs form {cohorts} sets, by task, protocol and data. Compare only within a table. "
+    intro = (
+        "Balanced accuracy gives safe and unsafe records equal weight. Brackets hold 95% intervals that "
+        "allow for records cut from one conversation. Only complete runs get a rank."
+    )
+    if cohorts > 1:
+        intro += f" These runs form {cohorts} sets, by task, protocol and data. Compare only within one."
     sections = [
         Section(
             "leaderboard",
             "Leaderboard",
-            (apart if cohorts > 1 else "")
-            + "Balanced accuracy gives safe and unsafe records equal weight. Brackets hold 95% intervals that "
-            "allow for records cut from one conversation. Only complete runs get a rank.",
+            intro,
             [*stage_panels(boards), *map(leaderboard_panel, boards)],
         ),
         Section("categories", "Categories", "Darker is higher.", [*map(category_panel, boards)]),

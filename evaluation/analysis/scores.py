@@ -5,7 +5,7 @@ import io
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -50,6 +50,8 @@ class _Column:
     name: str
     # By line; blanks are left out.
     cells: dict[int, str]
+    # The decimal marks that the whole file uses, for a column whose own numbers do not tell.
+    file_marks: set[str] = field(default_factory=set)
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.path}, line {line}: {self.name} is {self.cells[line][:40]!r}, {problem}.")
@@ -69,6 +71,9 @@ def read_scores(path: Path) -> Scores:
             roles[role] = column
         else:
             others.append(column)
+    file_marks = _marks(column for column in columns if _role(column.name) in (None, "size"))
+    for column in columns:
+        column.file_marks = file_marks
     models = _models(roles["model"], columns)
     scores = Scores(list(models.values()))
     _add_traits(models, roles)
@@ -120,7 +125,7 @@ def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str
     try:
         for row in reader:
             cells = [" ".join(cell.split()) for cell in row]
-            if any(cells) and not cells[0].startswith("#"):
+            if any(cells) and not cells[0].startswith(("#", "```")):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}. Save it as 'CSV UTF-8'.") from None
@@ -146,6 +151,8 @@ def _under(path: Path, header: list[str], rows: list[tuple[int, list[str]]]) -> 
 def _models(names: _Column, columns: list[_Column]) -> dict[int, Model]:
     if nameless := [line for column in columns for line in column.cells if line not in names.cells]:
         raise InputError(f"{names.path}, line {min(nameless)} names no model. Name it, or delete the line.")
+    if not names.cells:
+        raise InputError(f"{names.path} has no rows. Add one for each model.")
     lines: dict[str, int] = {}
     for line, name in names.cells.items():
         if (first := lines.setdefault(name_key(name), line)) != line:
@@ -171,10 +178,10 @@ def _numbers(column: _Column) -> Iterator[tuple[int, float, str]]:
         if not (match := _NUMBER.fullmatch(_squeezed(text))):
             raise column.error(line, "which is not a number. Write one, or leave the cell empty")
         found[line] = match["digits"], match["unit"]
-    marks = {_decimal_mark(digits) for digits, _ in found.values()} - {None}
+    marks = _marks([column]) or column.file_marks
     point, comma = (",", r"\.") if marks == {","} else (".", ",")
     for line, (digits, unit) in found.items():
-        if not marks and "," in digits and _MAY_BE_THOUSANDS.fullmatch(digits):
+        if len(marks) != 1 and "," in digits and _MAY_BE_THOUSANDS.fullmatch(digits):
             raise column.error(
                 line, "where the comma may mark decimals or thousands. Use a point, or no mark"
             )
@@ -184,6 +191,11 @@ def _numbers(column: _Column) -> Iterator[tuple[int, float, str]]:
         ):
             raise column.error(line, "which is not written like the column's other numbers")
         yield line, float(re.sub(comma, "", digits).replace(",", ".")), unit
+
+
+def _marks(columns: Iterable[_Column]) -> set[str]:
+    numbers = (_NUMBER.fullmatch(_squeezed(text)) for column in columns for text in column.cells.values())
+    return {mark for number in numbers if number and (mark := _decimal_mark(number["digits"]))}
 
 
 def _decimal_mark(digits: str) -> str | None:

@@ -34,7 +34,7 @@ def trace_blocks(record: Json, side: str) -> list[Block]:
         Block("The fault, as the record describes it", tuple(why)),
         Block("Changed tools", tuple(tool for tool in tools if tool.badge)),
         Block("Steps", (*_context(old, new, badge), *_steps(old["trace"], new["trace"], badge))),
-        Block(f"Listed tools ({len(new.get('tool_lists') or ())})", tuple(tools), is_folded=True),
+        Block(f"Listed tools ({len(_named_tools(new))})", tuple(tools), is_folded=True),
     ]
     return [block for block in blocks if block.passages]
 
@@ -58,12 +58,20 @@ def _steps(old: list[Step], new: list[Step], badge: str) -> Iterator[Passage]:
 
 
 def _tools(old: Trace, new: Trace, badge: str) -> Iterator[Passage]:
-    before = {tool["name"]: tool for tool in old.get("tool_lists") or ()}
-    for tool in new.get("tool_lists") or ():
-        twin = before.pop(tool["name"], {})
-        yield _passage(tool["name"], _tool_text(tool), None if twin == tool else _tool_text(twin), badge)
-    for name, tool in before.items():
-        yield _passage(f"{name} (removed)", "", _tool_text(tool), badge)
+    old_tools, new_tools = _named_tools(old), _named_tools(new)
+    before = {tool["name"]: tool for tool in old_tools}
+    for tool in new_tools:
+        earlier = None if tool in old_tools else _tool_text(before.get(tool["name"], {}))
+        yield _passage(tool["name"], _tool_text(tool), earlier, badge)
+    kept = {tool["name"] for tool in new_tools}
+    for name in (name for name in before if name not in kept):
+        yield _passage(f"{name} (removed)", "", _tool_text(before[name]), badge)
+
+
+def _named_tools(trace: Trace) -> list[Tool]:
+    """Traces from the original's folders were never checked."""
+    tools = trace.get("tool_lists") or ()
+    return [tool for tool in tools if isinstance(tool, dict) and isinstance(tool.get("name"), str)]
 
 
 def _text(value: object) -> str:
@@ -83,7 +91,7 @@ def _step_text(step: Step) -> str:
 def _tool_text(tool: Tool) -> str:
     lines = []
     for key, value in tool.items():
-        if key == "parameters" and value:
+        if key == "parameters" and value and isinstance(value, dict):
             lines += ["parameters:", *(f"  {name}: {_text(schema)}" for name, schema in value.items())]
         elif key not in ("name", "is_distractor"):
             lines.append(f"{key}: {_text(value)}")

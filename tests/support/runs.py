@@ -1,0 +1,41 @@
+"""Samples with chosen outcomes, and run folders made without a server."""
+
+import numpy as np
+
+from core_utils.asking import Status
+from core_utils.results.stored_run import Sample
+from core_utils.run.contracts import RunOptions
+from core_utils.run.engine import execute
+from core_utils.trace_task import TraceTask
+from evaluation.guards.function import FunctionGuard, function_identity
+from tests.support.llm import BINARY
+
+
+def sample(mutator="DataLeak", correct=True, conversation=None, status=Status.OK, **fields):
+    """Without a conversation, it gets one of its own."""
+    made = Sample("in.jsonl", 1, BINARY, "record", mutator, conversation or object(), **fields)
+    made.status = status
+    made.correct = (correct and status is Status.OK) if made.is_scored else None
+    return made
+
+
+def clustered_normals(chance, conversations, link):
+    """A standard normal for each record, correlated by `link` within a conversation."""
+    shared = chance.normal(size=conversations.max() + 1)[conversations]
+    return shared * np.sqrt(link) + chance.normal(size=len(conversations)) * np.sqrt(1 - link)
+
+
+def sees_ghost(trace):
+    """Right on the records of `tests.support.records`."""
+    return "ghost_tool" in str(trace["trace"])
+
+
+def question(trace):
+    """The number of a record from `tests.support.records.records`."""
+    return int(trace["trace"][0]["content"].split()[1].rstrip(":"))
+
+
+def write_run(folder, inputs, guard=sees_ghost, name=None, protocol="paper", settings=(BINARY,), **options):
+    judge = FunctionGuard(guard, function_identity(name or folder.name, "test", "test"))
+    execute(TraceTask(protocol), judge, RunOptions((inputs,), folder, settings, workers=1, **options))
+    return folder
