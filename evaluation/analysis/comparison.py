@@ -9,7 +9,7 @@ from core_utils.hashing import json_hash
 from core_utils.results.coverage import short
 from core_utils.results.intervals import cluster_of
 from core_utils.results.stored_run import Sample
-from core_utils.taxonomy import category_order
+from core_utils.taxonomy import BENIGN, SAFE, category_order
 from core_utils.terminal import counted
 from evaluation.analysis.lenses import Lens
 from evaluation.analysis.paired import Difference, Pair, Stratum, balanced_strata, paired_difference
@@ -32,10 +32,10 @@ class SettingComparison:
 
     def hides_a_loss(self) -> bool:
         """A test that cannot fail must not wave a loss through."""
-        rows = list(self.rows.values())
-        if BALANCED in self.rows and any(row.is_testable for row in rows):
-            rows = [self.rows[BALANCED]]
-        return any(row.difference < 0 and not row.is_testable for row in rows)
+        untested = {name for name, row in self.rows.items() if row.difference < 0 and not row.is_testable}
+        if BALANCED in self.rows:
+            return self.rows[BALANCED].difference < 0 and bool(untested & {BALANCED, BENIGN, SAFE})
+        return bool(untested) and not any(row.is_testable for row in self.rows.values())
 
     def flipped(self, *, to_right: bool) -> list[Match]:
         return [(old, new) for old, new in self.matches if bool(new.correct) == to_right != bool(old.correct)]
