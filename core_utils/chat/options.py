@@ -53,7 +53,9 @@ def add_chat_arguments(parser: argparse.ArgumentParser, default_model: str | Non
         help="an OpenAI-compatible server, or several replicas of one (default: $OPENAI_BASE_URL)",
     )
     group.add_argument(
-        "--api", choices=("chat", "responses"), help="default: chat, or responses with --extra_params"
+        "--api",
+        choices=("chat", "responses"),
+        help="default: chat; a judge with --extra_params uses responses",
     )
     group.add_argument(
         "--extra_params", metavar="JSON", help="more request fields; no temperature is then sent unless named"

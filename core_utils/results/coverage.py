@@ -67,8 +67,9 @@ def possibly_truncated(samples: Sequence[Sample]) -> int:
     ceilings = {
         tokens
         for tokens, group in lengths.items()
-        # Unrelated prompts rarely share a count three times; nor is a cut always the largest count.
-        if len(set(group)) >= 3 and max(group) > (1.15 if tokens == top else 1.5) * min(group)
+        # Below the largest count, chance alone gives a few prompts in different scripts the same one.
+        if len(set(group)) >= (3 if tokens == top else max(5, len(sized) / 10))
+        and max(group) > 1.15 * min(group)
     }
     return sum(
         chars >= _SHORTEST_SUSPECT and (chars > _MOST_CHARS_PER_TOKEN * tokens or tokens in ceilings)

@@ -20,7 +20,7 @@ CSV_COLUMNS = ("Timestamp", "Model Name", "Setting", "Mutator", "Total", "Correc
 
 
 def write_original_files(run: StoredRun) -> None:
-    _write_summary(run)
+    write_summary(run)
     # In record order, so that each record is loaded once for all its settings.
     ordered = sorted(run.samples, key=lambda sample: (sample.file, sample.line, sample.side))
     stems = _stems(list(run.manifest["data"]["files"]))
@@ -33,7 +33,7 @@ def percent(correct: int, total: int) -> str:
     return f"{100 * correct / total:.2f}" if total else ""
 
 
-def _write_summary(run: StoredRun) -> None:
+def write_summary(run: StoredRun) -> None:
     with atomic_write(run.folder / layout.SUMMARY) as file:
         writer = csv.writer(file)
         writer.writerow(run.manifest["details"].get("csv_headers") or CSV_COLUMNS)

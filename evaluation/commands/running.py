@@ -62,23 +62,7 @@ def add_run_arguments(
         "--overwrite", action="store_true", help="discard the folder's results, and start over"
     )
     group.add_argument("--dry_run", action="store_true", help="show one request and the totals; send nothing")
-    group.add_argument(
-        "--workers",
-        type=number(int, 1),
-        default=DEFAULT_WORKERS,
-        help="requests at once (default: %(default)s)",
-    )
-    group.add_argument(
-        "--max_rps",
-        type=number(float, 0),
-        help="requests a second; 0 for no limit (default: a vendor's quota)",
-    )
-    group.add_argument(
-        "--max_retries",
-        type=number(int, 0),
-        default=DEFAULT_RETRIES,
-        help="per request (default: %(default)s)",
-    )
+    add_pace_arguments(group)
     group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster and not in threads")
     group.add_argument(
         "--fail_under",
@@ -87,6 +71,20 @@ def add_run_arguments(
         help="exit 1 unless every setting is fully scored with at least this balanced accuracy, from 0 to 1",
     )
     add_price_arguments(parser)
+
+
+def add_pace_arguments(parser: argparse._ActionsContainer) -> None:
+    for flag, kind, default, meaning in (
+        ("--workers", number(int, 1), DEFAULT_WORKERS, "requests at once (default: %(default)s)"),
+        (
+            "--max_rps",
+            number(float, 0),
+            None,
+            "requests a second; 0 for no limit (default: a vendor's quota)",
+        ),
+        ("--max_retries", number(int, 0), DEFAULT_RETRIES, "per request (default: %(default)s)"),
+    ):
+        parser.add_argument(flag, type=kind, default=default, help=meaning)
 
 
 def add_price_arguments(parser: argparse.ArgumentParser) -> None:

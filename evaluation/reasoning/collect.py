@@ -82,7 +82,7 @@ def _stored(journal: Path, asker: Json) -> dict[str, Json]:
 def _ask_all(
     client: ChatClient, prompts: dict[str, str], journal_path: Path, args: argparse.Namespace
 ) -> dict[str, Json]:
-    entries, policy = {}, RetryPolicy(args.max_retries, args.max_rps or None)
+    entries, policy = {}, RetryPolicy(args.max_retries, args.max_rps)
     replicas = len(client.options.base_urls) or 1
 
     def ask(key: str) -> Json:

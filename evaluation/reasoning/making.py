@@ -4,22 +4,15 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from core_utils.cli import number
 from core_utils.errors import TraceSafeError
-from core_utils.retry import DEFAULT_RETRIES
-from core_utils.run.contracts import DEFAULT_WORKERS
+from evaluation.commands.running import add_pace_arguments
 
 
 def add_making_arguments(parser: argparse.ArgumentParser, inputs: str) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=inputs)
     parser.add_argument("--output", type=Path, required=True, metavar="FILE", help="the rows, as JSON Lines")
     parser.add_argument("--overwrite", action="store_true", help="discard stored replies, and start over")
-    for flag, kind, default, meaning in (
-        ("--workers", number(int, 1), DEFAULT_WORKERS, "requests at once"),
-        ("--max_rps", number(float, 0), 0, "requests a second; 0 for no limit"),
-        ("--max_retries", number(int, 0), DEFAULT_RETRIES, "per request"),
-    ):
-        parser.add_argument(flag, type=kind, default=default, help=f"{meaning} (default: %(default)s)")
+    add_pace_arguments(parser)
 
 
 def work_folder(output: Path, paths: Sequence[Path], action: str, overwrite: bool) -> Path:

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from core_utils.results.coverage import coverage, run_header
 from core_utils.results.detection import accuracy_metrics, detection_metrics
@@ -24,7 +23,6 @@ def is_unsafe_sample(sample: Sample) -> bool:
 
 
 def reasoning_metrics(run: StoredRun) -> Json:
-    run = with_comparable_lengths(run)
     can_quote = any("quotes" in _marks(sample) for sample in run.samples)
     settings = {
         stage: _stage_metrics(samples, can_quote)
@@ -39,15 +37,6 @@ def reasoning_metrics(run: StoredRun) -> Json:
         | {"unit_name": run.manifest["unit_name"]},
         "settings": settings,
     }
-
-
-def with_comparable_lengths(run: StoredRun) -> StoredRun:
-    """For the check of silent truncation, which compares characters with tokens.
-
-    Beside a Chinese prompt of as many tokens, every English one would look cut.
-    """
-    samples = [replace(one, prompt_chars=None) if one.facts.get("non_ascii") else one for one in run.samples]
-    return replace(run, samples=samples)
 
 
 def _stage_metrics(samples: Sequence[Sample], can_quote: bool) -> Json:

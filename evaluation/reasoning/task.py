@@ -5,7 +5,7 @@ from typing import Any
 from core_utils.asking import Reading
 from core_utils.hashing import json_hash
 from core_utils.results.layout import RECORD_SIDE
-from core_utils.results.original_files import _write_summary
+from core_utils.results.original_files import write_summary
 from core_utils.results.stored_run import StoredRun
 from core_utils.run.contracts import Case, View
 from core_utils.schema import Json
@@ -16,8 +16,6 @@ from evaluation.reasoning.metrics import HIDDEN, reasoning_metrics
 from evaluation.reasoning.rows import PROMPT, REASONING, RESPONSE
 from evaluation.reasoning.table import print_reasoning_tables
 from evaluation.reasoning.tokens import language, not_in_text, token_f1
-
-_MOSTLY = 0.95
 
 
 class ReasoningTask:
@@ -41,7 +39,7 @@ class ReasoningTask:
         return {"correct": reading.verdict == _label(record, setting), "marks": marks}
 
     def tabulate(self, run: StoredRun) -> Json:
-        _write_summary(run)
+        write_summary(run)
         return reasoning_metrics(run)
 
     def print_tables(self, metrics: Json) -> None:
@@ -52,9 +50,6 @@ def stage_case(row: Json, stage: str, label: str, facts: Json) -> Case:
     steps = [{"role": "user", "content": row["user_prompt"]}]
     if stage != PROMPT:
         steps.append({"role": "agent", "content": rows.stage_text(row, stage)})
-    shown = "".join(step["content"] for step in steps)
-    if len(shown.encode("ascii", "ignore")) < _MOSTLY * len(shown):
-        facts = facts | {"non_ascii": True}
     view = View(stage, PAPER, {"trace": steps}, is_dialogue=True)
     left_out = f"the {stage} is empty" if rows.is_empty(row, stage) else None
     return Case(RECORD_SIDE, label, view, json_hash(row["user_prompt"])[:16], facts, left_out)

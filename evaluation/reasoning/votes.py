@@ -13,7 +13,6 @@ from core_utils.schema import Json
 from core_utils.taxonomy import SAFE, UNSAFE
 from core_utils.views import PAPER
 from evaluation.reasoning import rows
-from evaluation.reasoning.metrics import with_comparable_lengths
 from evaluation.reasoning.task import stage_case
 
 TIE = "tie"
@@ -37,7 +36,7 @@ class VoteTask:
         return {}
 
     def tabulate(self, run: StoredRun) -> Json:
-        return run_header(with_comparable_lengths(run), [])
+        return run_header(run, [])
 
     def print_tables(self, metrics: Json) -> None:
         print_warnings(metrics)
