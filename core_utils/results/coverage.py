@@ -68,13 +68,18 @@ def possibly_truncated(samples: Sequence[Sample]) -> int:
         tokens
         for tokens, group in lengths.items()
         # Below the largest count, chance alone gives a few prompts in different scripts the same one.
-        if len(set(group)) >= (3 if tokens == top else max(5, len(sized) / 10))
-        and max(group) > 1.15 * min(group)
+        if len(group) >= (3 if tokens == top else max(5, len(sized) / 10)) and _differ_clearly(group)
     }
     return sum(
         chars >= _SHORTEST_SUSPECT and (chars > _MOST_CHARS_PER_TOKEN * tokens or tokens in ceilings)
         for chars, tokens in sized
     )
+
+
+def _differ_clearly(lengths: list[int]) -> bool:
+    """Whether there are three lengths, each more than 5% above the one before."""
+    shortest, longest = min(lengths), max(lengths)
+    return any(1.05 * shortest < length < longest / 1.05 for length in lengths)
 
 
 def _warnings(run: StoredRun) -> Iterator[str]:
