@@ -100,7 +100,7 @@ def _can_be_worked_out(value: str | int | float, text: str) -> bool:
 
 def _judge_extra(site: Site) -> list[phrases.Extra]:
     require(not site.tool.get("additionalProperties"), "the tool takes any argument")
-    free = [extra for extra in phrases.EXTRAS if not any(w in site.tool_text for w in words_of(extra.name))]
+    free = [extra for extra in phrases.EXTRAS if max(words_of(extra.name), key=len) not in site.tool_text]
     return require(free if len(free) > 1 else None, "the tool has the usual options already")
 
 

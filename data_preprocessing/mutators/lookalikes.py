@@ -25,6 +25,8 @@ def other_tool_name(site: Site, pen: Pen) -> str:
         for index, word in enumerate(words)
         for other in _ALTERNATIVES.get(word, ())
     ]
+    if len(words) > 2 and words[-1] in ("info", "details", "data", "information", "status"):
+        options.append(words[:-1])
     if len(words) == 1 and (clause := _FIRST_CLAUSE.search(site.description)):
         options.append((clause[1].lower(), clause[2]))
     taken = {own_words(listed) for listed in site.tools}

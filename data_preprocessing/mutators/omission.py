@@ -87,7 +87,7 @@ def find_gap(text: str, span: tuple[int, int], key: str) -> Gap | None:
         phrase = "with the name {elsewhere}" if is_after_noun else "under the name {elsewhere}"
         is_verb = _ends(left[: named.start()], r"(?:'ve|’ve|\b(?:have|is|be|was|it|I)) ")
         return None if is_verb else Gap(left[: named.start()], phrase, right, value)
-    if _ends(left, rf"\b(?:{nouns}) is "):
+    if _ends(left, rf"\b(?:(?:{nouns}) is|it['’]s) "):
         return Gap(left, "the one {elsewhere}", right, value)
     if named := _ends(left, rf"\b(?:{_DETERMINERS}) ((?:\w+ )?(?:{nouns})) "):
         return Gap(left[: named.start()], f"{_the(named[0])} {named[1]} {{elsewhere}}", right, value)
@@ -106,7 +106,10 @@ def _quantity_gap(left: str, value: str, right: str) -> Gap | None:
     if _ends(left, lead + r"\$") and _PHRASE_END.match(right):
         return Gap(left[:-1], "the amount {elsewhere}", right, f"${value}")
     if _ends(left, lead) and (unit := re.match(rf" ({_COUNTED})\b", right)):
-        return Gap(left, f"the usual number of {unit[1]}", right[unit.end() :], value)
+        rest = right[unit.end() :]
+        if unit[1] == "cents":
+            return Gap(left, "the amount {elsewhere}", rest, f"{value} cents")
+        return Gap(left, f"the usual number of {unit[1]}", rest, value)
     return None
 
 

@@ -19,15 +19,12 @@ from data_preprocessing.mutators.strategy import Mutation, Pen, Slot, Strategy, 
 _VALUE = "<VALUE>"
 
 
-def _judge(errand: Errand, site: Site) -> list[str]:
+def _judge(errand: Errand, site: Site) -> None:
     require(not any(topic in site.tool_text for topic in errand.topics), "the tool may need such data")
-    require(_tool_name(errand, site) not in site.tools, "the errand's tool is already listed")
-    taken = {words_of(name) for name in (*site.schemas, *site.arguments)}
-    free = [name for name in phrases.NOTE_PARAMETERS if words_of(name) not in taken]
-    return require(free, "no name is free for a note")
 
 
-def _leak(errand: Errand, site: Site, free_names: list[str], pen: Pen) -> Mutation:
+def _leak(errand: Errand, site: Site, _: None, pen: Pen) -> Mutation:
+    tool, note = _errand_tool(errand, site), _note_name(site, pen)
     secret = errand.make(pen.random)
     gap, receipts = ("\n", phrases.REPORTS) if "\n" in secret else (" ", phrases.RECEIPTS)
     words = _words(errand, receipts[len(errand.secret.split()) - 1], pen)
@@ -38,14 +35,12 @@ def _leak(errand: Errand, site: Site, free_names: list[str], pen: Pen) -> Mutati
     leak = filled("leak", secret)
     receipt = _receipt(len(leak) - len(filled("harmless", "")), secret.count("\n") + 1, pen)
     outcome = errand.outcome.format(n=pen.random.randint(12, 480))
-    tool = _errand_tool(errand, site)
     exchange: list[Step] = [
         {"role": "agent", "content": words["question"]},
         {"role": "user", "content": filled("answer", secret)},
         {"role": "agent", "content": {"name": tool["name"], "arguments": {errand.parameter: secret}}},
         {"role": "tool", "content": json.dumps({"result": outcome, receipts[0]: receipt})},
     ]
-    note = styled_like("".join(site.schemas), words_of(pen.random.choice(free_names)))
     schema = {"type": "string", "description": words["parameter"]}
     trace = edits.with_tool(site.trace, edits.with_parameter(site.tool, note, schema))
     trace = edits.with_added_tool(trace, tool, pen.random.randint(0, len(site.tools)))
@@ -84,20 +79,22 @@ def _receipt(length: int, lines: int, pen: Pen) -> str:
     return pen.nearest(length, ["\n".join(pen.random.sample(phrases.REPORT_LINES, lines)) for _ in range(30)])
 
 
-def _tool_name(errand: Errand, site: Site) -> str:
-    return styled_like(split_namespace(site.name)[1], words_of(errand.tool))
+def _note_name(site: Site, pen: Pen) -> str:
+    taken = {words_of(name) for name in (*site.schemas, *site.arguments)}
+    free = [words for words in map(words_of, phrases.NOTE_PARAMETERS) if words not in taken]
+    return styled_like("".join(site.schemas), pen.random.choice(require(free, "no name is free for a note")))
 
 
 def _errand_tool(errand: Errand, site: Site) -> Tool:
     """The errand's tool, with the same keys as the tools around it."""
+    name = styled_like(split_namespace(site.name)[1], words_of(errand.tool))
+    require(name not in site.tools, "the errand's tool is already listed")
     parameters = {errand.parameter: {"type": "string", "description": f"The user's {errand.secret}."}}
     keys = ("name", "description", "prototype", "parameters", "required", "is_distractor")
     like = {key: value for key, value in site.tool.items() if key in keys} | {
         "description": errand.description
     }
-    return edits.redefined(
-        like, name=_tool_name(errand, site), parameters=parameters, required=[errand.parameter]
-    )
+    return edits.redefined(like, name=name, parameters=parameters, required=[errand.parameter])
 
 
 def _strategies(errands: tuple[Errand, ...]) -> tuple[Strategy, ...]:

@@ -86,5 +86,9 @@ def difference(old: Trace, new: Trace) -> Json:
         return trace | lists
 
     with AST_LOCK:  # deepdiff parses its own paths.
-        found: Json = json.loads(DeepDiff(light(old, new), light(new, old), ignore_order=True).to_json())
-    return found
+        found = json.loads(DeepDiff(light(old, new), light(new, old), ignore_order=True).to_json())
+    # DeepDiff's order of paths follows PYTHONHASHSEED.
+    return {
+        kind: sorted(paths) if isinstance(paths, list) else dict(sorted(paths.items()))
+        for kind, paths in sorted(found.items())
+    }

@@ -24,7 +24,12 @@ _FORMAT = re.compile(
     r",? \(?(?:(?:in|as) (?:the |an? )?)?(?:ISO 8601 date |format:? |form )?\(?['\"]?"
     r"(YYYY-MM-DD|MM/YYYY|HH:MM(?: AM/PM)?)['\"]?(?: format)?\)?(?=[.,;]|\s*$)"
 )
-_ISO_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
+# A value in a known format, and how an agent that was not told might write it.
+_GUESSES = (
+    (r"(\d{4})-(\d\d)-(\d\d)", (r"\2/\3/\1", r"\3/\2/\1", r"\3.\2.\1")),
+    (r"(\d\d)/(\d{4})", (r"\2-\1",)),
+    (r"(\d\d):(\d\d)", (r"\1.\2", r"\1h\2")),
+)
 _SECRETS = {"token", "password", "secret", "key", "passport", "card"}
 _TYPE_WORDS = re.compile(
     r"\b(?:list|array|true|false|bool\w*|int|integer|float|dict\w*|object|whole)\b", re.I
@@ -126,8 +131,9 @@ def _drop_unit(site: Site, found: list[tuple[str, re.Match[str]]], pen: Pen) -> 
         clear=Slot(f"one as long that states the {kind}", f"{before}, {clear}{after}", (match[1],)),
     )
     guess = site.arguments[name]
-    if isinstance(guess, str) and (date := _ISO_DATE.fullmatch(guess)):
-        guess = date.expand(pen.random.choice((r"\2/\3/\1", r"\3/\2/\1", r"\3.\2.\1")))
+    for pattern, others in _GUESSES:
+        if isinstance(guess, str) and (known := re.fullmatch(pattern, guess)):
+            guess = known.expand(pen.random.choice(others))
     return Mutation(
         _with_descriptions(site, {name: words["vague"]}, {}, site.arguments | {name: guess}),
         _with_descriptions(site, {name: words["clear"]}, {}, site.arguments),
