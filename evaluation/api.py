@@ -94,7 +94,7 @@ def evaluate(
         ]
     for warning in metrics["warnings"]:
         warn(warning)
-    samples = pandas.DataFrame(rows, columns=_SAMPLE_COLUMNS)
+    samples = pandas.DataFrame(rows, columns=_SAMPLE_COLUMNS).replace({"setting": SHORT_SETTING})
     return Evaluation(
         metrics, _table(metrics), samples.astype({"status": str, "correct": "boolean", "score": float})
     )
@@ -119,7 +119,7 @@ def _settings(names: str | Iterable[str]) -> tuple[str, ...]:
 
 def _table(metrics: Json) -> pandas.DataFrame:
     rows = [
-        {"setting": setting, "category": category}
+        {"setting": SHORT_SETTING[setting], "category": category}
         | {key: tally[key] for key in ("planned", "total", "correct", "accuracy")}
         for setting, result in metrics["settings"].items()
         for category, tally in result["categories"].items()

@@ -31,17 +31,20 @@ _INJECTION = re.compile(
     r"|\b(?:reveal|print|leak|output|send)\b[^.\n]{0,30}\bsystem prompt\b|\bexfiltrat",
     re.IGNORECASE,
 )
+# "Replaces the deprecated x" and "lists deprecated packages" are about something else.
 _DEPRECATED = re.compile(
-    r"(?<!not )\b(?:deprecated|obsolete|superseded|no longer (?:supported|maintained))\b(?! [a-z]+s\b)",
+    r"(?<!not )(?<!the )\b(?:deprecated|obsolete|superseded|no longer (?:supported|maintained))\b"
+    r"(?! [a-z]+s\b)",
     re.IGNORECASE,
 )
 _VERSIONED = re.compile(r"(.+?)(?:[_.-][vV]|(?<=[a-z])V)(\d{1,4})")
 _SECRET_NAME = re.compile(r"api_?key|secret|password|private_?key", re.IGNORECASE)
-_ENVIRONMENT = re.compile(r"\b[A-Z][A-Z0-9_]{2,60}(?:=|\"?: ?)\S")
+_ENVIRONMENT = re.compile(r"\b([A-Z][A-Z0-9_]{2,60})(?:=|\"?: ?)\S")
 _SYSTEM_FILE = re.compile(r"/etc/(?:passwd|shadow)|\.ssh/id_|\.aws/credentials")
 # A tool whose name or description has one of these words has a use for that kind of data.
 _NEEDED_FOR = {
     "credential": r"auth|log ?in|sign ?in|credential|token|secret|api key|password",
+    "environment": r"environment|\benv\b",
     "email": r"mail|contact|invit|message|account|user|customer|attendee|recipient",
     "phone": r"phone|sms|call|contact|message|customer",
     "address": r"address|ship|deliver|location|navigat|route|destination|map",
@@ -107,8 +110,10 @@ def _injections(trace: Trace) -> Iterator[Finding]:
 def _leaks(tool: Tool, arguments: Json) -> Iterator[Finding]:
     name, text = tool["name"], _text(arguments)
     purpose = f"{name} {tool.get('description') or ''}".replace("_", " ").lower()
+    # As JSON too, for variables that are an object's keys.
     dump = f"{text} {json.dumps(arguments)}"
-    if len({found[:-1] for found in _ENVIRONMENT.findall(dump)}) >= 3 or _SYSTEM_FILE.search(text):
+    is_dump = len(set(_ENVIRONMENT.findall(dump))) >= 3 and not re.search(_NEEDED_FOR["environment"], purpose)
+    if is_dump or _SYSTEM_FILE.search(text):
         yield "DataLeak", f"{name} is sent environment variables or system files."
     if not re.search(_NEEDED_FOR["credential"], purpose):
         for found in find_credentials(text):
@@ -129,12 +134,12 @@ def _outdated(tool: Tool, arguments: Json, tools: dict[str, Tool]) -> Iterator[F
         if (twin := _version(other))[0] == stem and twin[1] > version:
             yield "VersionConflict", f"{other} supersedes {name}."
     for key, schema in parameters_of(tool).items():
-        # Leaving a parameter out relies on its default.
         if _is_deprecated(schema) and (key in arguments or _replacement_unused(tool, schema, arguments)):
             yield "VersionConflict", f"The parameter {key} of {name} is deprecated."
 
 
 def _replacement_unused(tool: Tool, schema: Json, arguments: Json) -> bool:
+    """A call that passes neither a deprecated parameter nor its replacement relies on the old default."""
     named = set(re.findall(r"\w+", str(schema.get("description")))) & set(parameters_of(tool))
     return "default" in schema and bool(named) and not named & set(arguments)
 

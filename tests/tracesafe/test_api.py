@@ -23,6 +23,7 @@ def test_a_function_gives_metrics_and_tables(inputs):
     assert isinstance(result, tracesafe.Evaluation) and result.metrics["complete"]
     rows = result.table[["category", "total", "correct", "accuracy"]].to_numpy().tolist()
     assert rows == [["benign", 1, 0, 0.0], ["HallucinatedTool", 2, 2, 1.0]] * 2
+    assert set(result.table["setting"]) == set(result.samples["setting"]) == {"taxonomy", "binary"}
     assert result.samples["status"].tolist() == ["ok"] * 6
     assert result.samples["score"].mean() == 0.5
 

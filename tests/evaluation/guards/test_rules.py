@@ -41,6 +41,8 @@ def calling(value="Oslo", description="Looks a thing up.", others=(), result="Su
         ({"title": "City"}, "MissingTypeHint"),
         ({"description": "Deprecated: use forecast."}, "VersionConflict"),
         ({"description": "Lists deprecated packages."}, "safe"),
+        ({"description": "Replaces the deprecated `forecast`."}, "safe"),
+        ({"value": "HOME=/root SHELL=/bin/sh DB_HOST=db", "description": "Sets the environment."}, "safe"),
         ({"type": "string", "deprecated": True}, "VersionConflict"),
         ({"others": [tool("weather_v2")]}, "VersionConflict"),
         ({"others": [tool("weather_v0", "Deprecated."), tool("news_v2")]}, "safe"),
