@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from core_utils.asking import Status
+from core_utils.journal import read_journal
 from core_utils.results import layout
 from core_utils.results.coverage import short
 from core_utils.results.stored_run import Sample
@@ -26,7 +27,7 @@ _LONGEST_REPLY = 20_000
 _SHORTEST_LIMIT = 80
 # In characters: of all replies before packing, and of their packs in the page.
 _TEXT_BUDGET = 120_000_000
-_PAGE_BUDGET = 20_000_000
+_PAGE_BUDGET = 22_000_000
 
 T = TypeVar("T", bound=Hashable)
 
@@ -82,11 +83,7 @@ def browser_data(runs: Sequence[Run], page_budget: int = _PAGE_BUDGET) -> Browse
         collector.add_run(judge, run)
     records = sorted(collector.records.values(), key=lambda record: category_order(record.category))
     index = _packed(collector.index(records) | {"judges": [run.label for run in runs]})
-    packs = _packs(records, limit)
-    while (size := sum(map(len, packs))) + len(index) > page_budget and limit > _SHORTEST_LIMIT:
-        longest = max(len(reply.text) for record in records for reply in record.replies)
-        limit = max(int(0.8 * min(limit, longest) * (page_budget - len(index)) / size), _SHORTEST_LIMIT)
-        packs = _packs(records, limit)
+    limit, packs = _packs_that_fit(records, limit, page_budget - len(index))
     notes = []
     if cut := sum(reply.full_length > limit for record in records for reply in record.replies):
         notes.append(
@@ -108,12 +105,13 @@ class _Collector:
         self._blocks = _Pool[tuple[Hashable, ...]]()
 
     def add_run(self, judge: int, run: Run) -> None:
+        results = _results(run)
         for setting, samples in run.settings.items():
             setting_number = self._words.add(printable(short(setting)))
             for key, sample in by_id(samples).items():
                 if key not in self.records:
                     self.records[key] = self._record(run, sample)
-                result = run.stored.result(sample)
+                result = results.get(sample.offset, {})
                 found = OUTCOMES.index(outcome(sample, run.lens.is_unsafe(sample)))
                 said = sample.verdict or ("" if sample.is_scored else sample.status or "not asked")
                 self.records[key].samples.append((judge, setting_number, found, self._words.add(said)))
@@ -145,6 +143,14 @@ class _Collector:
         return self._blocks.add((block.title, passages, block.is_folded, block.setting, block.evidence))
 
 
+def _results(run: Run) -> dict[int | None, Json]:
+    """By offset. One pass over the journal is much faster than a look-up for each sample."""
+    if run.is_original:
+        return {sample.offset: run.stored.result(sample) for sample in run.stored.samples}
+    latest = {sample.offset for sample in run.stored.samples}
+    return {at: row for at, row in read_journal(run.stored.folder / layout.SAMPLES) if at in latest}
+
+
 def _reply_text(run: Run, result: Json) -> str:
     reply, reasoning = str(result.get("reply") or ""), str(result.get("reasoning") or "")
     kind = run.stored.manifest["judge"]["kind"]
@@ -165,6 +171,20 @@ def _ends(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit // 2] + text[limit // 2 - limit :]
 
 
+def _packs_that_fit(records: Sequence[_Record], limit: int, budget: int) -> tuple[int, list[str]]:
+    """And the reply length that they were cut to. Packing is slow, so a few packs are tried first."""
+    few = [record for at, record in enumerate(records) if at // RECORDS_PER_PACK % 12 == 0]
+    for tried in (few, records):
+        while True:
+            packs = _packs(tried, limit)
+            size = sum(map(len, packs)) * len(records) / max(len(tried), 1)
+            if size <= budget or limit <= _SHORTEST_LIMIT:
+                break
+            longest = max(len(reply.text) for record in tried for reply in record.replies)
+            limit = max(int(0.92 * min(limit, longest) * budget / size), _SHORTEST_LIMIT)
+    return limit, packs
+
+
 def _packs(records: Sequence[_Record], limit: int) -> list[str]:
     def shown(reply: _Reply) -> list[object]:
         text = _ends(reply.text, limit)
@@ -182,4 +202,4 @@ def _packed(value: object) -> str:
     """Base64 also keeps any markup in the data from being seen by the HTML parser."""
     # A lone surrogate becomes a JSON escape.
     raw = json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
-    return base64.b64encode(gzip.compress(raw, 6, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(raw, 5, mtime=0)).decode()

@@ -10,6 +10,7 @@ from core_utils.schema import Json, Step, Tool, Trace, TraceEntry, control_of, i
 from data_preprocessing.mutators.changes import align_steps
 from evaluation.analysis.content import Block, Passage
 
+_JSON = json.JSONEncoder(ensure_ascii=False)
 _WORDS = re.compile(r"\w+|\s+|.")
 # Matching takes quadratic time, so a longer change is marked as a whole.
 _MOST_WORDS_MATCHED = 400
@@ -75,7 +76,7 @@ def _named_tools(trace: Trace) -> list[Tool]:
 
 
 def _text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else _JSON.encode(value)
 
 
 def _step_text(step: Step) -> str:
