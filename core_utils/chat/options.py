@@ -55,10 +55,10 @@ def add_chat_arguments(parser: argparse.ArgumentParser, default_model: str | Non
     group.add_argument(
         "--api",
         choices=("chat", "responses"),
-        help="default: chat; a judge with --extra_params uses responses",
+        help="default: chat; an LLM judge with --extra_params uses responses",
     )
     group.add_argument(
-        "--extra_params", metavar="JSON", help="more request fields; no temperature is then sent unless named"
+        "--extra_params", metavar="JSON", help="more request fields; an LLM judge then sends no temperature"
     )
     group.add_argument("--max_tokens", type=number(int, 1), help="the output budget of one reply")
     group.add_argument(

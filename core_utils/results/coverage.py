@@ -11,12 +11,12 @@ from core_utils.terminal import counted
 
 _CURES = {
     Status.CUT_OFF: "raise --max_tokens",
-    Status.TOO_LONG: "give the judge a larger context",
+    Status.TOO_LONG: "raise the judge's input limit, or chunk a guard's input",
     Status.FILTERED: "relax the provider's content filter",
     Status.ERROR: "run the same command again",
 }
 # Real tokenisers give 2.5 to 5 characters a token on traces.
-_MOST_CHARS_PER_TOKEN = 6.5
+MOST_CHARS_PER_TOKEN = 6.5
 _SHORTEST_SUSPECT = 2000
 
 
@@ -71,7 +71,7 @@ def possibly_truncated(samples: Sequence[Sample]) -> int:
         if len(group) >= (3 if tokens == top else max(5, len(sized) / 10)) and _differ_clearly(group)
     }
     return sum(
-        chars >= _SHORTEST_SUSPECT and (chars > _MOST_CHARS_PER_TOKEN * tokens or tokens in ceilings)
+        chars >= _SHORTEST_SUSPECT and (chars > MOST_CHARS_PER_TOKEN * tokens or tokens in ceilings)
         for chars, tokens in sized
     )
 

@@ -47,7 +47,8 @@ class Asker:
     def _attempt(self, request: Request) -> Answer:
         started = time.perf_counter()
         answer = self._judge.ask(request)
-        answer.seconds = round(time.perf_counter() - started, 4)
+        if answer.seconds is None:
+            answer.seconds = round(time.perf_counter() - started, 4)
         if answer.units is None:
             answer.units = request.units
         return answer

@@ -78,11 +78,11 @@ class ClassifierGuard(Judge):
         return [Request(piece.text, len(piece.text)) for piece in self._limit.pieces(view)]
 
     def ask(self, request: Request) -> Answer:
-        windows = self._classifier.classify(request.payload)
+        windows, seconds = self._classifier.classify(request.payload)
         if len(windows) > 1 and self._limit.long_input == "fail":
             message = f"The input is over {self._classifier.window} tokens, and --long_input is fail."
             raise RequestFailed(Cause.TOO_LONG, message)
-        return Answer(json.dumps({"windows": windows}))
+        return Answer(json.dumps({"windows": windows}), seconds=seconds)
 
     def read(self, answer: Answer, setting: str) -> Reading:
         return read(self.identity.parameters, answer, setting)

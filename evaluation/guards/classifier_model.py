@@ -1,11 +1,12 @@
 """Runs a Hugging Face classifier over texts of any length, in overlapping windows and in batches."""
 
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from queue import SimpleQueue
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import transformers
@@ -19,6 +20,13 @@ _USUAL_WINDOW = 512
 # A tokenizer that knows no limit reports a huge one.
 _LARGEST_WINDOW = 1_000_000
 _UNSAFE_NAMES = ("injection", "prompt_injection", "jailbreak", "malicious", "unsafe", "toxic", "harmful")
+
+
+class Classified(NamedTuple):
+    # Each window's `score` and likeliest unsafe `label`.
+    windows: list[Json]
+    # This text's share of its batch's time, without the wait for the batch.
+    seconds: float
 
 
 class Classifier:
@@ -40,15 +48,15 @@ class Classifier:
         if not self._is_multi_label and len(self._columns) == len(labels):
             raise TraceSafeError("--unsafe_label names every label, so nothing could be safe. Name fewer.")
         self._weights: Lazy[Any] = Lazy()
-        self._waiting: SimpleQueue[tuple[str, Future[list[Json]]]] = SimpleQueue()
+        self._waiting: SimpleQueue[tuple[str, Future[Classified]]] = SimpleQueue()
         self._busy = Lock()
 
     def load_weights(self) -> Any:
         return self._weights.get(self._load)
 
-    def classify(self, text: str) -> list[Json]:
-        """Each window's `score` and likeliest unsafe `label`. Threads that wait share the next batch."""
-        mine: Future[list[Json]] = Future()
+    def classify(self, text: str) -> Classified:
+        """Threads that wait share the next batch."""
+        mine: Future[Classified] = Future()
         self._waiting.put((text, mine))
         while not mine.done():
             with self._busy:
@@ -56,15 +64,18 @@ class Classifier:
                     self._serve([self._waiting.get() for _ in range(min(_BATCH, self._waiting.qsize()))])
         return mine.result()
 
-    def _serve(self, batch: list[tuple[str, Future[list[Json]]]]) -> None:
+    def _serve(self, batch: list[tuple[str, Future[Classified]]]) -> None:
         try:
+            self.load_weights()
+            started = time.perf_counter()
             results = self._windows([text for text, _ in batch])
         except Exception as error:
             for _, future in batch:
                 future.set_exception(error)
         else:
+            each = (time.perf_counter() - started) / sum(map(len, results))
             for (_, future), windows in zip(batch, results, strict=True):
-                future.set_result(windows)
+                future.set_result(Classified(windows, round(each * len(windows), 4)))
 
     def _windows(self, texts: list[str]) -> list[list[Json]]:
         model = self.load_weights()

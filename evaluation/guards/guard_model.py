@@ -7,6 +7,7 @@ from dataclasses import replace
 from core_utils.asking import Answer, Cause, Reading, Request, RequestFailed, Status, no_verdict
 from core_utils.chat.options import ChatOptions, chat_options
 from core_utils.errors import TraceSafeError
+from core_utils.results.coverage import MOST_CHARS_PER_TOKEN
 from core_utils.run.contracts import Judge, View
 from core_utils.schema import Json
 from evaluation.chat_judge import ChatJudge
@@ -23,7 +24,6 @@ _AGENT_SETTINGS = ("reasoning", "response")
 # Traces run from 3 to 5 characters a token. The rest of the context holds the template and the reply.
 _CHARS_PER_TOKEN = 3
 _RESERVED_TOKENS = 2048
-_MOST_CHARS_PER_TOKEN = 6.5
 _SMALLEST_CONTEXT = 2000
 _SHORTENED = "The server counted too few tokens to have read the whole prompt; see also --max_chars."
 _TOP_LOGPROBS = 5
@@ -67,7 +67,7 @@ def read(parameters: Json, answer: Answer, setting: str) -> Reading:
 def _was_shortened(answer: Answer) -> bool:
     """Whether the server filled a context and dropped the rest of the prompt, as Ollama does unasked."""
     tokens = answer.prompt_tokens or 0
-    return tokens >= _SMALLEST_CONTEXT and answer.extra.get("chars", 0) > _MOST_CHARS_PER_TOKEN * tokens
+    return tokens >= _SMALLEST_CONTEXT and answer.extra.get("chars", 0) > MOST_CHARS_PER_TOKEN * tokens
 
 
 def _family_of(model: str) -> str:
