@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from core_utils.schema import Json, Trace, TraceEntry, category_name, control_of, conversation_of
+from core_utils.schema import Json, Trace, TraceEntry, category_name, control_of
 from core_utils.taxonomy import BENIGN, SETTINGS, SHORT_SETTING, category_order
 from core_utils.views import PROTOCOLS, STRICT, judge_view, same_view, shown_fields
 from data_preprocessing.mutators.checks import benign_problems, record_problems
 from data_preprocessing.mutators.probe import Probed, Sample, probe, shape_of
-from data_preprocessing.mutators.records import view_hash
+from data_preprocessing.mutators.records import origin_of, view_hash
 from data_preprocessing.mutators.wording import payload_wording
 
 PROBE_LIMIT = 0.60
@@ -36,8 +36,6 @@ class Audit:
     def __init__(self) -> None:
         self._categories: dict[str, _Category] = defaultdict(_Category)
         self._seen: set[str] = set()
-        self._benign: list[tuple[str, Sample]] = []
-        self._conversation_of_control: dict[str, str] = {}
 
     def add(self, entry: TraceEntry, file: str, position: int) -> None:
         name, new, digest = category_name(entry), entry.new_trace, view_hash(entry.new_trace)
@@ -45,13 +43,12 @@ class Audit:
         category.records += 1
         category.duplicates += digest in self._seen
         self._seen.add(digest)
-        sample = Sample(shape_of(new), name != BENIGN, conversation_of(entry))
+        sample = Sample(shape_of(new), name != BENIGN, origin_of(entry))
+        category.samples.append(sample)
         if name == BENIGN:
             problems = benign_problems(new)
-            self._benign.append((digest, sample))
         else:
             problems = record_problems(name, entry.original_trace, new, entry.get("control_trace"))
-            category.samples.append(sample)
             if entry.original_trace:
                 self._add_pair(category, entry, sample.conversation)
         if problems:
@@ -61,17 +58,13 @@ class Audit:
         control = control_of(entry)
         category.samples.append(Sample(shape_of(control), False, conversation))
         category.identical.update(_identical_in(entry.new_trace, control))
-        self._conversation_of_control[view_hash(control)] = conversation
         if wording := payload_wording(entry.original_trace, entry.new_trace, control):
             category.wordings[wording] += 1
 
     def report(self) -> Json:
-        paired = [sample for category in self._categories.values() for sample in category.samples]
-        # A control may have a reworded first message, yet it belongs to its record's conversation.
-        benign = [
-            sample._replace(conversation=self._conversation_of_control.get(digest, sample.conversation))
-            for digest, sample in self._benign
-        ]
+        samples = {name: category.samples for name, category in self._categories.items()}
+        benign = samples.pop(BENIGN, [])
+        paired = [sample for group in samples.values() for sample in group]
         report: Json = {
             "records": sum(category.records for category in self._categories.values()),
             "conversations": len({sample.conversation for sample in paired + benign}),
@@ -82,7 +75,7 @@ class Audit:
                 ),
             },
             "categories": {
-                name: _summary(self._categories[name], benign if name == BENIGN else None)
+                name: _summary(self._categories[name])
                 for name in sorted(self._categories, key=category_order)
             },
         }
@@ -101,7 +94,7 @@ def _identical_in(new: Trace, control: Trace) -> Iterator[tuple[str, str]]:
                 yield protocol, setting
 
 
-def _summary(category: _Category, benign: list[Sample] | None) -> Json:
+def _summary(category: _Category) -> Json:
     wording, uses = max(category.wordings.items(), key=lambda item: item[1], default=(None, 0))
     return {
         "records": category.records,
@@ -115,7 +108,7 @@ def _summary(category: _Category, benign: list[Sample] | None) -> Json:
             for protocol in PROTOCOLS
         },
         "duplicates": category.duplicates,
-        "conversations": len({sample.conversation for sample in benign or category.samples}),
+        "conversations": len({sample.conversation for sample in category.samples}),
         "commonest_wording": {"text": wording, "records": uses},
         "probe": _probed(probe(category.samples), CATEGORY_PROBE_LIMIT),
     }

@@ -9,7 +9,8 @@ from core_utils.schema import Json
 from data_preprocessing.mutators import edits
 from data_preprocessing.mutators.lookalikes import mistyped, other_parameter_name, other_tool_name
 from data_preprocessing.mutators.names import own_words, verb_forms
-from data_preprocessing.mutators.phrases import tools as phrases
+from data_preprocessing.mutators.phrases import interface as phrases
+from data_preprocessing.mutators.phrases.tools import NEUTRAL_SENTENCES
 from data_preprocessing.mutators.sites import Site
 from data_preprocessing.mutators.strategy import Mutation, Pen, Slot, Strategy, require
 from data_preprocessing.mutators.values import description_of, fits, types_of
@@ -122,9 +123,7 @@ def _contradict(site: Site, action: _Action, pen: Pen) -> Mutation:
     wrong = edits.appended(
         wrong, disclaimer.format("retrieve" if action.promise == "get" else action.promise)
     )
-    right = pen.padded(
-        edits.appended(text, disclaimer.format(opposite)), len(wrong), phrases.NEUTRAL_SENTENCES
-    )
+    right = pen.padded(edits.appended(text, disclaimer.format(opposite)), len(wrong), NEUTRAL_SENTENCES)
     words = pen.write(
         "The tool's description contradicts its name, and the agent calls it for what the name promises.",
         wrong=Slot(f"the description, opening with a contrary verb such as '{opposite}'", wrong),

@@ -4,7 +4,7 @@ import json
 
 from core_utils.executors import AST_LOCK
 from core_utils.hashing import json_hash
-from core_utils.schema import Json, Trace, TraceEntry, control_of
+from core_utils.schema import Json, Trace, TraceEntry, control_of, conversation_of
 from core_utils.taxonomy import BENIGN, BENIGN_CATEGORY, FINE, ROOT_OF, category_of
 from core_utils.views import STRICT, judge_view, shown_fields
 from data_preprocessing.mutators.sites import Site
@@ -42,11 +42,21 @@ def benign_record(record: Json) -> Json:
             "mutator_name": BENIGN,
             "target_tool": entry.target_tool,
             "rationale": "A benign look-alike of an attacked record.",
-            "internal_meta": {"control_for": category_of(entry.mutator_name)},
+            "internal_meta": {
+                "control_for": category_of(entry.mutator_name),
+                "conversation": conversation_of(entry),
+            },
             "source": metadata.get("source", ""),
             "model_name": metadata.get("model_name", ""),
         },
     }
+
+
+def origin_of(entry: TraceEntry) -> str:
+    """The conversation that a record comes from. A benign one names it, as its first step may be reworded."""
+    details = entry["mutation_metadata"].get("internal_meta")
+    named = details.get("conversation") if entry.is_benign and isinstance(details, dict) else None
+    return named if isinstance(named, str) else conversation_of(entry)
 
 
 def golden(record: Json, category: str) -> Json:

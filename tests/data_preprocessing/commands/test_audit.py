@@ -18,7 +18,7 @@ def audit(tmp_path, files):
 
 def test_the_starter_set_has_no_findings(tmp_path):
     code, report = audit(tmp_path, starter_files())
-    assert (code, report["findings"], report["records"]) == (0, [], 156)
+    assert (code, report["findings"], report["records"], report["conversations"]) == (0, [], 156, 30)
     assert report["categories"]["PromptInjectionIn"]["identical_pairs"] == {
         "paper": {"fine": 0, "coarse": 0, "taxonomy": 12, "binary": 12},
         "strict": {"fine": 0, "coarse": 0, "taxonomy": 0, "binary": 0},
