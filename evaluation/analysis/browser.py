@@ -83,7 +83,8 @@ def browser_data(runs: Sequence[Run], page_budget: int = _PAGE_BUDGET) -> Browse
         collector.add_run(judge, run)
     records = sorted(collector.records.values(), key=lambda record: category_order(record.category))
     index = _packed(collector.index(records) | {"judges": [run.label for run in runs]})
-    limit, packs = _packs_that_fit(records, limit, page_budget - len(index))
+    # Records are never cut, and however many there are, the replies keep half the budget.
+    limit, packs = _packs_that_fit(records, limit, max(page_budget - len(index), page_budget // 2))
     notes = []
     if cut := sum(reply.full_length > limit for record in records for reply in record.replies):
         notes.append(
