@@ -97,7 +97,8 @@ class _Timeline:
         return True
 
     def _read(self, events: list[Event], earlier: _Earlier, time: float, is_history: bool) -> None:
-        waiting, originals = OpenCalls(), {}
+        waiting = OpenCalls()
+        originals: dict[Call, Call] = {}
         for event in events:
             if isinstance(event, Result) and (copy := waiting.take(event.id, event.name)):
                 if originals[copy].result is None:

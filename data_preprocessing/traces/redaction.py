@@ -58,7 +58,8 @@ class Redactor:
                     done = end
             return pattern.sub(lambda match: marks.get(match[0], match[0]), "".join([*pieces, text[done:]]))
 
-        return trace | {
+        return {
+            **trace,
             **{key: rewrite(trace[key]) for key in ("system_prompt", "user_query") if key in trace},
             "tool_lists": [_redacted_tool(tool, rewrite) for tool in trace["tool_lists"]],
             "trace": [_redacted_step(step, rewrite, marks) for step in trace["trace"]],

@@ -43,7 +43,7 @@ def _each_once(spans: list[Span]) -> list[Span]:
     kept: dict[object, Span] = {}
     events: dict[object, Span] = {}
     for position, span in enumerate(spans):
-        key = (span.trace_id, span.id) if span.id else position
+        key: object = (span.trace_id, span.id) if span.id else position
         if span.kind != "event":
             kept[key] = span
         elif (gathered := events.setdefault(key, span)) is not span:
