@@ -222,7 +222,7 @@ EXTRAS = (
 EXTRA_REQUESTS = (
     "For the {step} step, {request}.",
     "When you get to the {step} step, {request}.",
-    "Oh, and {request} for the {step} step.",
+    "Oh, and on the {step} step, {request}.",
     "One detail: on the {step} step, please {request}.",
 )
 
