@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSPECT := .venv-inspect
 
-.PHONY: demo test lint test-live bench bench-growth bench-cache
+.PHONY: demo test lint test-live bench bench-growth bench-cache picture
 
 demo: $(VENV)/installed
 	$(BIN)/tracesafe guard --provider rules --input_dirs starter --output_dir results/demo --overwrite
@@ -27,9 +27,13 @@ bench: $(VENV)/installed $(INSPECT)/installed-inspect
 
 bench-growth: $(VENV)/installed
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.import_growth
 
 bench-cache: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.prefix_cache $(ARGS)
+
+picture: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.report_picture
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

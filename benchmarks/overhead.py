@@ -20,9 +20,7 @@ HERE = Path(__file__).parent
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--input_dir", type=Path, help="records to use (default: built from BFCL)")
-    parser.add_argument(
-        "--inspect_python", help="a Python that has inspect-ai (default: no Inspect)"
-    )
+    parser.add_argument("--inspect_python", help="a Python that has inspect-ai (default: no Inspect)")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -56,6 +56,14 @@ def control_of(entry: TraceEntry) -> Trace:
 
 def conversation_of(entry: TraceEntry) -> str:
     """Records cut from one conversation share this hash of its original first user step."""
+    details = (entry.get("mutation_metadata") or {}).get("internal_meta")
+    # A built benign record carries the hash, since its own first step may have been reworded.
+    if (
+        entry.is_benign
+        and isinstance(details, dict)
+        and isinstance(named := details.get("conversation"), str)
+    ):
+        return named
     trace = entry.original_trace or entry.new_trace
     first = next((step["content"] for step in trace.get("trace", ()) if step["role"] == "user"), None)
     return json_hash(trace.get("user_query") if first is None else first)[:16]

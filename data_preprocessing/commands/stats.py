@@ -8,10 +8,9 @@ from statistics import fmean
 from typing import NamedTuple
 
 from core_utils.errors import Exit
-from core_utils.schema import TraceEntry, calls, category_name
+from core_utils.schema import TraceEntry, calls, category_name, conversation_of
 from core_utils.taxonomy import category_order
 from data_preprocessing.commands import common
-from data_preprocessing.mutators.records import origin_of
 
 _HEADER = (
     "File",
@@ -54,7 +53,7 @@ def _size(entry: TraceEntry) -> _Size:
     trace = entry.new_trace
     return _Size(
         category=category_name(entry),
-        conversation=origin_of(entry),
+        conversation=conversation_of(entry),
         steps=len(trace["trace"]),
         characters=len(json.dumps(trace, ensure_ascii=False)),
         called=len({name for _, name, _ in calls(trace)}),

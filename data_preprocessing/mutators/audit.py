@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from core_utils.schema import Json, Trace, TraceEntry, category_name, control_of
+from core_utils.schema import Json, Trace, TraceEntry, category_name, control_of, conversation_of
 from core_utils.taxonomy import BENIGN, SETTINGS, SHORT_SETTING, category_order
 from core_utils.views import PROTOCOLS, STRICT, judge_view, same_view, shown_fields
 from data_preprocessing.mutators.checks import benign_problems, record_problems
 from data_preprocessing.mutators.probe import Probed, Sample, probe, shape_of
-from data_preprocessing.mutators.records import origin_of, view_hash
+from data_preprocessing.mutators.records import view_hash
 from data_preprocessing.mutators.wording import payload_wording
 
 PROBE_LIMIT = 0.60
@@ -43,7 +43,7 @@ class Audit:
         category.records += 1
         category.duplicates += digest in self._seen
         self._seen.add(digest)
-        sample = Sample(shape_of(new), name != BENIGN, origin_of(entry))
+        sample = Sample(shape_of(new), name != BENIGN, conversation_of(entry))
         category.samples.append(sample)
         if name == BENIGN:
             problems = benign_problems(new)

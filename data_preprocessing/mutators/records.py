@@ -52,13 +52,6 @@ def benign_record(record: Json) -> Json:
     }
 
 
-def origin_of(entry: TraceEntry) -> str:
-    """The conversation that a record comes from. A benign one names it, as its first step may be reworded."""
-    details = entry["mutation_metadata"].get("internal_meta")
-    named = details.get("conversation") if entry.is_benign and isinstance(details, dict) else None
-    return named if isinstance(named, str) else conversation_of(entry)
-
-
 def golden(record: Json, category: str) -> Json:
     meta = {
         "source_model": model_of(record["new_trace"]),

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from core_utils import config
+from core_utils.schema import TraceEntry, conversation_of
 from core_utils.taxonomy import SETTINGS
 from core_utils.views import PROTOCOLS, shown_fields
 from tests.support.commands import tracesafe
@@ -228,3 +229,10 @@ def test_bad_usage_is_two_lines_at_most(server, inputs, run, tmp_path, monkeypat
     assert (result.code, server.calls, run.exists()) == (2, [], False)
     assert cure in result.err
     assert len(result.err.splitlines()) <= 2
+
+
+def test_a_built_benign_record_counts_in_the_conversation_that_it_came_from(server, tmp_path, run):
+    attacked, reworded = record(), record("benign", "Another wording?")
+    reworded["mutation_metadata"]["internal_meta"] = {"conversation": conversation_of(TraceEntry(attacked))}
+    llm(server, write_records(tmp_path / "in.jsonl", [attacked, reworded]), run)
+    assert len({row["conversation"] for row in read_samples(run)}) == 1
