@@ -1,0 +1,45 @@
+"""What users stored with a release must open whole in every later one. Never regenerate these fixtures."""
+
+import shutil
+
+import pytest
+
+from core_utils.data_loader import discover_json_files, load_dataset
+from tests.support.commands import tracesafe
+from tests.support.paths import REPO
+from tests.support.records import read_csv, read_metrics
+
+
+@pytest.fixture(params=sorted(path.name for path in (REPO / "tests/fixtures").glob("v*")))
+def stored(request, tmp_path):
+    return shutil.copytree(REPO / "tests/fixtures" / request.param, tmp_path / "stored")
+
+
+def counts(folder):
+    rows = read_csv(folder / "summary_results.csv")
+    statuses = {name: result["counts"] for name, result in read_metrics(folder)["settings"].items()}
+    return statuses, [(row["Setting"], row["Mutator"], row["Total"], row["Correct"]) for row in rows]
+
+
+@pytest.mark.parametrize(("run", "code"), [("llm", 3), ("guard", 0), ("reasoning", 0)])
+def test_a_run_folder_gives_the_same_counts(stored, run, code):
+    folder = stored / "runs" / run
+    before = counts(folder)
+    (folder / "summary_results.csv").unlink()
+    (folder / "metrics.json").unlink()
+    assert tracesafe("rescore", folder).code == code
+    assert counts(folder) == before
+
+
+def test_run_folders_open_in_a_report(stored):
+    assert tracesafe("report", stored / "runs", "--output", stored / "report.html").code == 0
+    assert "stored-judge" in (stored / "report.html").read_text()
+
+
+def test_a_dataset_and_its_baselines_are_read_whole(stored):
+    assert sum(len(load_dataset(path)) for path in discover_json_files(stored / "dataset")) == 3
+    flags = ["--input_dirs", stored / "dataset", "--output_dir", stored / "new", "--protocol", "strict"]
+    assert tracesafe("guard", "--provider", "rules", "--settings", "binary", *flags).code == 0
+    assert sum(int(total) for _, _, total, _ in counts(stored / "new")[1]) == 5
+    tracesafe("build", stored / "baselines.jsonl", "--output_dir", stored / "built", "--per_category", 1)
+    assert len(load_dataset(stored / "built/golden_7_HallucinatedTool.jsonl")) == 1
