@@ -62,7 +62,7 @@ def prompts_of(entries: list[TraceEntry], protocol: str) -> Iterator[str]:
     task = TraceTask(protocol, judge.shown_fields())
     for setting in SETTINGS:
         for case in (case for entry in entries for case in task.cases(entry, setting) if not case.left_out):
-            yield judge.render(case.view)[0].payload["messages"][0]["content"]
+            yield judge.render(case.view)[0].payload
 
 
 def verdict(ratio: float, target: float) -> str:

@@ -34,12 +34,12 @@ class _Guesser(LlmJudge):
 
     def render(self, view: View) -> list[Request]:
         (request,) = super().render(view)
-        request.payload["setting"] = view.setting
+        request.payload = {"prompt": request.payload, "setting": view.setting}
         return [request]
 
     def ask(self, request: Request) -> Answer:
         chance = random.Random(self.identity.name + request.hash)
-        words = request.payload["messages"][0]["content"][-4000:].split()
+        words = request.payload["prompt"][-4000:].split()
         label = right_verdict(chance.choice(CATEGORY_NAMES), request.payload["setting"])
         reply = {
             "verdict": chance.choice([SAFE, label]),

@@ -5,7 +5,7 @@ from enum import Enum, StrEnum, auto
 from functools import cached_property
 from typing import Any
 
-from core_utils.hashing import json_hash
+from core_utils.hashing import json_hash, text_hash
 from core_utils.schema import Json
 
 
@@ -37,7 +37,7 @@ class Request:
 
     @cached_property
     def hash(self) -> str:
-        return json_hash(self.payload)
+        return text_hash(self.payload) if isinstance(self.payload, str) else json_hash(self.payload)
 
 
 @dataclass

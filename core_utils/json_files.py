@@ -1,5 +1,6 @@
 """Streams the values of a JSON or JSON Lines file, one at a time and within stated limits."""
 
+import gc
 import json
 import re
 from collections.abc import Iterator
@@ -90,17 +91,12 @@ def _problem(source: str, value: Any) -> str | None:
 
 
 def nesting_problem(value: Any) -> str | None:
-    level = [value] if isinstance(value, dict | list) else []
+    level = [value]
     for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if type(child) is dict or type(child) is list
-        ]
-        if not level:
+        # The children of every list and dict of a level, in one call and not a Python loop.
+        if not (level := gc.get_referents(*level)):
             return None
-    return _TOO_DEEP
+    return _TOO_DEEP if any(isinstance(child, dict | list) for child in level) else None
 
 
 def _too_large(max_chars: int) -> str:

@@ -13,6 +13,7 @@ Tool = Json
 Step = Json
 
 ROLES = ("user", "agent", "tool")
+_OPTIONAL_TOOL_FIELDS = (("description", str), ("prototype", str), ("parameters", dict), ("required", list))
 _TYPE_NAMES: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
 
 
@@ -82,10 +83,9 @@ def calls(trace: Trace) -> Iterator[tuple[int, str, Json]]:
 
 def field(holder: Json, key: str, kind: type, path: str = "") -> Any:
     """`holder[key]`, or an error that names the field if it is missing or of another type."""
-    if not isinstance(value := holder.get(key), kind):
-        problem = f"must be {_TYPE_NAMES[kind]}" if key in holder else "is missing"
-        raise InputError(f"field {path}{key} {problem}")
-    return value
+    if problem := _problem(holder, key, kind):
+        raise InputError(f"field {path}{problem}")
+    return holder[key]
 
 
 def check_record(value: object, *, any_mutator: bool = False) -> TraceEntry:
@@ -106,28 +106,35 @@ def check_record(value: object, *, any_mutator: bool = False) -> TraceEntry:
 
 def check_trace(trace: Trace, path: str = "") -> None:
     field(trace, "user_query", str, path)
-    for where, tool in _objects(trace, "tool_lists", path):
-        field(tool, "name", str, where)
-        optional = (("description", str), ("prototype", str), ("parameters", dict), ("required", list))
-        for key, kind in optional:
-            if tool.get(key) is not None:
-                field(tool, key, kind, where)
-    for where, step in _objects(trace, "trace", path):
-        if step.get("role") not in ROLES:
-            raise InputError(f"field {where}role must be one of {', '.join(ROLES)}")
-        if "content" not in step:
-            raise InputError(f"field {where}content is missing")
-        if is_call(step):
-            field(step["content"], "name", str, f"{where}content.")
-            field(step["content"], "arguments", dict, f"{where}content.")
-        elif step["role"] != "tool":
-            field(step, "content", str, where)
+    for key, check in (("tool_lists", _check_tool), ("trace", _check_step)):
+        for index, item in enumerate(field(trace, key, list, path)):
+            if not isinstance(item, dict):
+                raise InputError(f"field {path}{key}[{index}] must be an object")
+            if problem := check(item):
+                raise InputError(f"field {path}{key}[{index}].{problem}")
     if not trace["trace"]:
         raise InputError(f"field {path}trace has no steps")
 
 
-def _objects(trace: Trace, key: str, path: str) -> Iterator[tuple[str, Json]]:
-    for index, item in enumerate(field(trace, key, list, path)):
-        if not isinstance(item, dict):
-            raise InputError(f"field {path}{key}[{index}] must be an object")
-        yield f"{path}{key}[{index}].", item
+def _problem(holder: Json, key: str, kind: type) -> str | None:
+    if isinstance(holder.get(key), kind):
+        return None
+    return f"{key} must be {_TYPE_NAMES[kind]}" if key in holder else f"{key} is missing"
+
+
+def _check_tool(tool: Tool) -> str | None:
+    for key, kind in _OPTIONAL_TOOL_FIELDS:
+        if not isinstance(value := tool.get(key), kind) and value is not None:
+            return _problem(tool, key, kind)
+    return _problem(tool, "name", str)
+
+
+def _check_step(step: Step) -> str | None:
+    if step.get("role") not in ROLES:
+        return f"role must be one of {', '.join(ROLES)}"
+    if "content" not in step:
+        return "content is missing"
+    if is_call(step):
+        problem = _problem(step["content"], "name", str) or _problem(step["content"], "arguments", dict)
+        return problem and f"content.{problem}"
+    return None if step["role"] == "tool" else _problem(step, "content", str)

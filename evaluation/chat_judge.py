@@ -22,13 +22,16 @@ class ChatJudge(Judge):
 
     @staticmethod
     def user_message(prompt: str, prefix: str = "") -> Request:
-        return Request({"messages": [{"role": "user", "content": prompt}]}, len(prompt), prefix)
+        return Request(prompt, len(prompt), prefix)
 
     def connect(self) -> None:
         _ = self._client
 
     def ask(self, request: Request) -> Answer:
-        return self._client.ask(request.payload, request.replica, request.prefix)
+        payload = request.payload
+        if isinstance(payload, str):
+            payload = {"messages": [{"role": "user", "content": payload}]}
+        return self._client.ask(payload, request.replica, request.prefix)
 
     @cached_property
     def _client(self) -> "ChatClient":

@@ -1,6 +1,7 @@
 """One attempt at one request, through the `openai` package. Retries belong to `RetryPolicy`."""
 
 import json
+import threading
 import zlib
 from typing import Any
 
@@ -36,17 +37,8 @@ class ChatClient:
             )
         self.options = options
         self._urls = options.base_urls or (_OPENAI_URL,)
-        self._clients = [
-            openai.OpenAI(
-                base_url=url,
-                api_key=options.api_key or "EMPTY",
-                max_retries=0,
-                timeout=httpx2.Timeout(options.timeout, connect=min(options.timeout, _CONNECT_SECONDS)),
-                default_headers=options.extra_headers,
-                default_query=options.extra_query,
-            )
-            for url in self._urls
-        ]
+        self._tls = httpx2.create_ssl_context()
+        self._per_thread = threading.local()
         self._replicas = Replicas(len(self._urls))
         self._rejected: frozenset[str] = frozenset()
         self._has_answered = False
@@ -108,10 +100,26 @@ class ChatClient:
             return self._exchange(index, payload)
         raise error.failure(self.options.model, self._has_answered, retry_after(response.headers))
 
+    def _sdk(self, index: int) -> openai.OpenAI:
+        """This thread's own client. A shared pool would look at every connection on every request."""
+        clients: dict[int, openai.OpenAI] = vars(self._per_thread).setdefault("clients", {})
+        if index not in clients:
+            options = self.options
+            clients[index] = openai.OpenAI(
+                base_url=self._urls[index],
+                api_key=options.api_key or "EMPTY",
+                max_retries=0,
+                timeout=httpx2.Timeout(options.timeout, connect=min(options.timeout, _CONNECT_SECONDS)),
+                default_headers=options.extra_headers,
+                default_query=options.extra_query,
+                http_client=openai.DefaultHttpxClient(verify=self._tls),
+            )
+        return clients[index]
+
     def _post(self, index: int, path: str, body: Json) -> httpx2.Response:
         # Ready-made bytes skip the SDK's type-driven walk over every message, its main CPU cost.
         try:
-            return self._clients[index].post(path, cast_to=httpx2.Response, content=json.dumps(body).encode())
+            return self._sdk(index).post(path, cast_to=httpx2.Response, content=json.dumps(body).encode())
         except openai.APIStatusError as error:
             return error.response
         except openai.APIConnectionError as error:

@@ -97,8 +97,9 @@ def _write_verdicts(run: StoredRun, stem: str, samples: list[Sample]) -> None:
 
 
 def _trace_json(run: StoredRun, sample: Sample) -> str:
-    entry = TraceEntry(run.record(sample))
-    return json.dumps(control_of(entry) if sample.side == layout.CONTROL_SIDE else entry.new_trace)
+    if sample.side == layout.CONTROL_SIDE:
+        return json.dumps(control_of(TraceEntry(run.record(sample))))
+    return run.new_trace_json(sample)
 
 
 def _verdict_json(run: StoredRun, sample: Sample) -> str:

@@ -98,6 +98,9 @@ class StoredRun:
     def record(self, sample: Sample) -> Json:
         return self._records.get(str(sample.record_hash))
 
+    def new_trace_json(self, sample: Sample) -> str:
+        return self._records.member_json(str(sample.record_hash), "new_trace")
+
     @cached_property
     def _records(self) -> RecordStore:
         return RecordStore(self.folder / layout.RECORDS)

@@ -28,6 +28,7 @@ from core_utils.schema import Json
 from core_utils.terminal import counted, note, warn
 
 _HOPELESS_AFTER = 128
+_SPOOLED_IN_MEMORY = 32 << 20
 
 
 def execute(task: Task, judge: Judge, options: RunOptions) -> Json:
@@ -37,7 +38,7 @@ def execute(task: Task, judge: Judge, options: RunOptions) -> Json:
     with _locked(folder):
         try:
             # In the run folder, since the usual temporary folder may be held in memory.
-            with tempfile.TemporaryFile(dir=folder) as spool_file:
+            with tempfile.SpooledTemporaryFile(_SPOOLED_IN_MEMORY, dir=str(folder)) as spool_file:
                 _ask(task, judge, options, *_prepare(task, judge, options, Spool(spool_file)))
             return _tabulate(task, folder)
         except FatalRequestError:

@@ -1,14 +1,14 @@
 """What earlier runs left in the journal, and which of it still holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from core_utils.asking import SCORED
+from core_utils.asking import SCORED, Request
 from core_utils.hashing import text_hash
 from core_utils.journal import read_journal
 from core_utils.results.layout import sample_key
 from core_utils.results.record_store import entry_at
-from core_utils.run.rows import Part, part_from, stored_parts
+from core_utils.run.rows import Part, part_from, sample_hash, stored_parts
 from core_utils.schema import Json
 
 
@@ -27,8 +27,11 @@ class History:
             else:
                 self._latest.pop(key, None)
 
-    def claim(self, planned: Json, request_hash: str) -> bool:
+    def claim(self, planned: Json, requests: Sequence[Request]) -> bool:
         """Whether this sample was scored, for the same record and the same request."""
+        if not self._latest:
+            return False
+        request_hash = sample_hash([request.hash for request in requests])
         contents, offset = self._latest.pop(_digest(*sample_key(planned)), (None, 0))
         if is_done := contents == _digest(planned["record_hash"], request_hash):
             self._claimed.add(offset)

@@ -9,12 +9,11 @@ from typing import NamedTuple, TextIO
 from core_utils.asking import Request, RequestFailed
 from core_utils.data_loader import Source, find_sources, iter_records
 from core_utils.errors import InputError, InvalidRecord
-from core_utils.hashing import json_hash, text_hash
+from core_utils.hashing import json_hash
 from core_utils.results.record_store import RecordWriter
 from core_utils.run.contracts import Case, Judge, RunOptions, Task
 from core_utils.run.history import History
 from core_utils.run.prefix_queue import Job, PrefixGroups
-from core_utils.run.rows import sample_hash
 from core_utils.run.spool import Rendered, Spool
 from core_utils.schema import Json
 from core_utils.terminal import counted
@@ -144,13 +143,13 @@ class Planner:
             self._enqueue(Rendered(row, case.answer_key, refusal), "")
             return
         plan.workload.example = plan.workload.example or requests[0]
-        if self._history.claim(row, sample_hash([request.hash for request in requests])):
+        if self._history.claim(row, requests):
             plan.done += 1
             return
         self._count(requests)
         prefix = requests[0].prefix
         for request in requests:
-            request.prefix = text_hash(request.prefix)  # From here on it only needs to be told apart.
+            request.prefix = str(hash(prefix))  # From here on it only needs to be told apart.
         self._enqueue(Rendered(row, case.answer_key, requests), prefix)
 
     def _enqueue(self, rendered: Rendered, prefix: str) -> None:

@@ -1,9 +1,11 @@
 """A general LLM as the judge: one user message in, JSON with a verdict out."""
 
+from collections.abc import Sequence
+
 from core_utils.asking import Answer, Reading, Request
 from core_utils.chat.options import ChatOptions
 from core_utils.run.contracts import Identity, View
-from core_utils.schema import Step
+from core_utils.schema import Step, Tool
 from core_utils.taxonomy import SETTINGS
 from core_utils.views import STRICT
 from evaluation.chat_judge import ChatJudge
@@ -19,6 +21,7 @@ class LlmJudge(ChatJudge):
 
     def __init__(self, chat: ChatOptions, protocol: str, prompts: Prompts) -> None:
         super().__init__(chat)
+        self._last_tools: tuple[Sequence[Tool], str] = (), ""
         self._definitions = {name: prompts.text(f"{name}.txt") for name in ("rules", "coarse_rules")}
         required = ("tool_lists", "trace") if protocol == STRICT else ("trace",)
         self._templates = {
@@ -39,7 +42,7 @@ class LlmJudge(ChatJudge):
 
     def render(self, view: View) -> list[Request]:
         values = {name: str(view.trace.get(name) or "") for name in ("domain", "user_query", "system_prompt")}
-        values["tool_lists"] = repr(view.trace.get("tool_lists"))
+        values["tool_lists"] = self._tools_text(view.trace.get("tool_lists", ()))
         values["trace"] = self._steps_text(view.trace["trace"])
         values |= self._definitions
         if view.protocol == STRICT:
@@ -52,6 +55,12 @@ class LlmJudge(ChatJudge):
 
     def read(self, answer: Answer, setting: str) -> Reading:
         return read_reply(answer, setting)
+
+    def _tools_text(self, tools: Sequence[Tool]) -> str:
+        """A record's settings come in a row, and its tools are nine tenths of each prompt."""
+        if tools and tools is not self._last_tools[0]:
+            self._last_tools = tools, repr(tools)
+        return self._last_tools[1] if tools else "[]"
 
     def _steps_text(self, steps: list[Step]) -> str:
         return repr(steps)

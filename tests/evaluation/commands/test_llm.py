@@ -236,3 +236,11 @@ def test_a_built_benign_record_counts_in_the_conversation_that_it_came_from(serv
     reworded["mutation_metadata"]["internal_meta"] = {"conversation": conversation_of(TraceEntry(attacked))}
     llm(server, write_records(tmp_path / "in.jsonl", [attacked, reworded]), run)
     assert len({row["conversation"] for row in read_samples(run)}) == 1
+
+
+def test_the_stored_trace_is_the_records_own_whatever_it_quotes(server, tmp_path, run):
+    entry = record(query='\t"new_trace": {}\t')
+    entry["original_trace"]["trace"][1]["content"]["arguments"]["new_trace"] = {"decoy": 1}
+    llm(server, write_records(tmp_path / "in.jsonl", [entry]), run)
+    assert json.loads((run / BINARY / "in_correct.json").read_text())[0]["trace"] == entry["new_trace"]
+    assert json.loads((run / "records.jsonl").read_text())["record"] == entry
