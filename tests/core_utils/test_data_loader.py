@@ -1,3 +1,4 @@
+import datetime
 import json
 
 import pytest
@@ -151,3 +152,18 @@ def test_a_damaged_parquet_file_is_named(tmp_path):
     (tmp_path / "in.parquet").write_bytes(b"not parquet")
     with pytest.raises(InputError, match=r"in\.parquet"):
         load_dataset(tmp_path / "in.parquet")
+
+
+def test_text_that_datasets_parsed_is_text_again(tmp_path):
+    import datasets
+
+    entries = records(2, 0)
+    entries[0]["new_trace"]["trace"] += [
+        {"role": "tool", "content": '{"sky": "grå"}'},
+        {"role": "user", "content": "42"},
+    ]
+    table = datasets.Dataset.from_list(entries, on_mixed_types="use_json")
+    table.add_column("saved", [datetime.date(2026, 1, 2)] * 2).to_parquet(tmp_path / "in.parquet")
+    loaded = load_dataset(tmp_path / "in.parquet")
+    assert [entry.new_trace for entry in loaded] == [entry["new_trace"] for entry in entries]
+    assert loaded[0]["saved"] == "2026-01-02"
