@@ -43,14 +43,15 @@ def main() -> None:
 
 
 def _dozen(entries: list[TraceEntry]) -> list[TraceEntry]:
-    """The first twelve attacked records with the commonest tool list, among those that fit the context."""
+    """Twelve attacked records that share a tool list: the shortest such, since a CPU reads slowly."""
     by_tools = defaultdict(list)
     for entry in entries:
-        view = judge_view(entry.new_trace, STRICT)
-        fits = len(repr(entry.new_trace)) < 3 * small_model.CONTEXT
-        if fits and not entry.is_benign and not call_faults(control_of(entry)):
-            by_tools[repr(view["tool_lists"])].append(entry)
-    return max(by_tools.values(), key=len)[:DOZEN]
+        if not entry.is_benign and not call_faults(control_of(entry)):
+            by_tools[repr(judge_view(entry.new_trace, STRICT)["tool_lists"])].append(entry)
+    dozens = [group[:DOZEN] for group in by_tools.values() if len(group) >= DOZEN]
+    if not dozens:
+        raise SystemExit("No twelve of these records share a tool list.")
+    return min(dozens, key=lambda dozen: sum(len(repr(entry.new_trace)) for entry in dozen))
 
 
 def _seconds_per_request(scratch: Path, protocol: str) -> float:
