@@ -114,7 +114,8 @@ class DraftStore:
             isinstance(entry, Call) and entry.result is not None for entry in draft.conversation.entries
         )
         self._database.executemany(
-            "INSERT INTO prefixes VALUES (?1, ?2) ON CONFLICT (hash) DO UPDATE SET rank = max(rank, ?2)",
+            "INSERT INTO prefixes VALUES (?, ?) "
+            "ON CONFLICT (hash) DO UPDATE SET rank = max(rank, excluded.rank)",
             [(digest, results if digest == hashes[-1] else _CONTINUED) for digest in hashes],
         )
         ending = hashes[-1] if hashes else None
