@@ -11,6 +11,7 @@ from core_utils.asking import Answer, Reading, Request, Status
 from core_utils.data_loader import PathLike
 from core_utils.errors import TraceSafeError
 from core_utils.hashing import json_hash
+from core_utils.own_keys import without_keys
 from core_utils.results.layout import RECORD_SIDE
 from core_utils.run.contracts import DEFAULT_WORKERS, Case, Identity, Judge, RunOptions, View
 from core_utils.run.engine import execute
@@ -104,8 +105,7 @@ class _SubclassJudge(Judge):
         self._runner, self._client, self._model_name, self._kwargs = runner, client, model_name, kwargs
         parameters = {"class": type(runner).__name__, "kwargs": _comparable(kwargs)}
         self.identity = Identity("subclass", str(model_name), parameters)
-        secrets = [getattr(client, "api_key", None), *_secrets(kwargs)]
-        self._secrets = [secret for secret in secrets if isinstance(secret, str) and len(secret) >= 8]
+        self._secrets = [getattr(client, "api_key", None), *_secrets(kwargs)]
 
     def render(self, view: View) -> list[Request]:
         # As text, so that each call gets its own copy to change.
@@ -136,9 +136,7 @@ class _SubclassJudge(Judge):
         return Reading(Status.OK, verdict_named(str(result.get("model_verdict"))), details=details)
 
     def _without_secrets(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[key]")
-        return text
+        return without_keys(text, self._secrets)
 
 
 def _secrets(values: Json) -> list[Any]:

@@ -14,6 +14,7 @@ from core_utils.chat.options import ChatOptions, public_url
 from core_utils.chat.replicas import Replicas
 from core_utils.chat.wire import answer_from, request_body
 from core_utils.errors import TraceSafeError
+from core_utils.own_keys import without_keys
 from core_utils.retry import retry_after
 from core_utils.schema import Json
 from core_utils.terminal import warn
@@ -42,8 +43,7 @@ class ChatClient:
         self._replicas = Replicas(len(self._urls))
         self._rejected: frozenset[str] = frozenset()
         self._has_answered = False
-        secrets = [options.api_key, *options.extra_headers.values(), *options.extra_query.values()]
-        self._secrets = [secret for secret in secrets if isinstance(secret, str) and len(secret) >= 8]
+        self._secrets = [options.api_key, *options.extra_headers.values(), *options.extra_query.values()]
 
     def __reduce__(self) -> tuple[type["ChatClient"], tuple[ChatOptions]]:
         return ChatClient, (self.options,)
@@ -132,9 +132,7 @@ class ChatClient:
             raise RequestFailed(Cause.TRANSIENT, f"{url} dropped the connection.") from None
 
     def _without_secrets(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "[key]")
-        return text
+        return without_keys(text, self._secrets)
 
 
 def _decoded(response: httpx2.Response) -> Any:

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from core_utils.asking import Answer, Cause, Reading, Request, RequestFailed, Status
 from core_utils.chat.options import public_url
 from core_utils.errors import FatalRequestError, TraceSafeError, missing_extra
+from core_utils.own_keys import without_keys
 from core_utils.retry import cause_of_status, retry_after
 from core_utils.run.contracts import Judge, View
 from core_utils.schema import Json
@@ -127,10 +128,7 @@ class Service(Judge):
         return " ".join(self._without_secrets(str(message)).split())[:300]
 
     def _without_secrets(self, text: str) -> str:
-        for secret in self.secrets():
-            if secret and len(secret) >= 8:
-                text = text.replace(secret, "[key]")
-        return _TOKEN.sub("[key]", text)
+        return _TOKEN.sub("[key]", without_keys(text, self.secrets()))
 
 
 def incomplete(reason: str, status: Status = Status.ERROR) -> Reading:
