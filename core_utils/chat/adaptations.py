@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from core_utils.base.json_files import Json
+from core_utils.base.loose_json import listed
 from core_utils.chat.failures import ServerError
 
 # What run.json says of each.
@@ -15,6 +16,8 @@ _DESCRIPTIONS = {
     "logprobs": "the server rejects logprobs, so none are asked for and there are no scores",
     "stream": "the server streams its replies unless it is told not to, so stream is sent as false",
 }
+# How the Responses API is asked for log-probabilities.
+LOGPROBS_INCLUDE = "message.output_text.logprobs"
 _FEW_LOGPROBS = 5
 _FIELD = re.compile(r"\b(temperature|seed|max_tokens)\b")
 _UNSUPPORTED = re.compile(
@@ -49,6 +52,8 @@ def adaptation_for(error: ServerError, sent: Json) -> str | None:
     if error.http_status not in (400, 403, 422):
         return None
     texts = (error.marks, error.summary)
+    if LOGPROBS_INCLUDE in listed(sent.get("include")) and error.is_about(["include"]):
+        return "logprobs"
     if any("logprobs" in text.lower() for text in texts) and sent.keys() & {"logprobs", "top_logprobs"}:
         count = sent.get("top_logprobs")
         return "top_logprobs" if isinstance(count, int) and count > _FEW_LOGPROBS else "logprobs"

@@ -5,17 +5,20 @@ from dataclasses import replace
 from typing import Any
 
 from core_utils.base.json_files import Json
-from core_utils.base.loose_json import as_object, listed, objects
-from core_utils.chat.adaptations import adapt
+from core_utils.base.loose_json import as_object, listed, objects, parsed
+from core_utils.chat.adaptations import LOGPROBS_INCLUDE, adapt
 from core_utils.chat.answers import Answer, Cause, RequestFailed
 from core_utils.chat.finish_reasons import broken_off_by, is_normal
 from core_utils.chat.options import ChatOptions
 from core_utils.chat.reply_limit import MOST_REPLY_CHARS
 from core_utils.chat.storable import storable
+from core_utils.records.types import only
 
 BROKEN_OFF = "broken_off"
 
 _MOST_TOKENS = 2**31 - 1
+# The switch has the first name in Qwen's and SmolLM's templates, and the second in DeepSeek's and Granite's.
+_NO_THINKING = {"enable_thinking": False, "thinking": False}
 
 
 def request_body(options: ChatOptions, payload: Json, adaptations: Collection[str] = ()) -> tuple[str, Json]:
@@ -26,6 +29,8 @@ def request_body(options: ChatOptions, payload: Json, adaptations: Collection[st
     adapt(body, adaptations)
     if "prompt" in body:
         return "/completions", body
+    if options.no_thinking:
+        body["chat_template_kwargs"] = as_object(body.get("chat_template_kwargs")) | _NO_THINKING
     if options.api == "chat":
         if isinstance(body.get("reasoning"), dict) and set(body["reasoning"]) == {"effort"}:
             body["reasoning_effort"] = body.pop("reasoning")["effort"]
@@ -41,13 +46,13 @@ def request_body(options: ChatOptions, payload: Json, adaptations: Collection[st
         schema = as_object(form.pop("json_schema", None))
         body["text"] = as_object(body.get("text")) | {"format": form | schema}
     if body.pop("logprobs", False):
-        body["include"] = [*listed(body.get("include")), "message.output_text.logprobs"]
+        body["include"] = [*listed(body.get("include")), LOGPROBS_INCLUDE]
     return "/responses", body
 
 
-def most_reply_tokens(options: ChatOptions) -> int | None:
-    """The output budget that is sent, which `extra_params` may set too."""
-    fields = {"max_tokens": options.max_tokens} | options.extra_params
+def reply_budget(sampling: Json) -> int | None:
+    """The output budget that is sent, which `extra_params` may set too. Given `ChatOptions.sampling`."""
+    fields = {"max_tokens": sampling.get("max_tokens")} | as_object(sampling.get("extra_params"))
     given = (fields.get(name) for name in ("max_tokens", "max_completion_tokens", "max_output_tokens"))
     return max(filter(None, map(_count, given)), default=None)
 
@@ -56,6 +61,9 @@ def answer_from(path: str, body: Json, secrets: Sequence[str] = ()) -> Answer:
     """Fit to be stored. Raises `RequestFailed` for a body that holds no reply."""
     answer = _from_responses(body) if path == "/responses" else _from_choices(body)
     answer.extra = {name: value for name, value in answer.extra.items() if value}
+    if _is_only_thinking(answer) and isinstance(parsed(answer.extra["thinking"]), dict):
+        # Under a schema, vLLM's reasoning parser can wait for an end of thinking that never comes.
+        answer.reply = answer.extra.pop("thinking")
     answer.model = model if isinstance(model := body.get("model"), str) and model else None
     _read_usage(answer, body)
     too_long = None
@@ -67,7 +75,7 @@ def answer_from(path: str, body: Json, secrets: Sequence[str] = ()) -> Answer:
     answer = storable(answer, secrets)
     if failure := too_long or _failure(answer):
         # The original's scoring reads even a reply that was broken off.
-        kept = {BROKEN_OFF: answer.reply} if answer.reply else {}
+        kept = {BROKEN_OFF: answer.reply} if answer.reply else only(answer.extra, ["no_content"])
         paid = answer.prompt_tokens and (answer.completion_tokens or 0)
         failure.remains = replace(answer, reply=None, extra=kept, completion_tokens=paid)
         raise failure
@@ -80,9 +88,20 @@ def _failure(answer: Answer) -> RequestFailed | None:
         return RequestFailed(Cause.FILTERED, "The provider's content filter stopped the reply.")
     if answer.finish_reason in ("error", "abort", "failed", "cancelled"):
         return RequestFailed(Cause.TRANSIENT, f"The server ended the reply with '{answer.finish_reason}'.")
+    if _is_only_thinking(answer):
+        return RequestFailed(
+            Cause.REJECTED,
+            "The reply has no content, and all of its text is in the reasoning field. "
+            "Pass --no_thinking, or check the server's reasoning parser.",
+        )
     if answer.reply is None and not answer.is_cut and "tool_calls" not in answer.extra:
         return RequestFailed(Cause.REJECTED, "The reply has no content.")
     return None
+
+
+def _is_only_thinking(answer: Answer) -> bool:
+    has_said_more = (answer.reply or "").strip() or "tool_calls" in answer.extra
+    return bool(answer.extra.get("thinking", "").strip()) and not (has_said_more or answer.is_cut)
 
 
 def _read_usage(answer: Answer, body: Json) -> None:

@@ -37,7 +37,7 @@ class ChatClient:
         self._replicas = Replicas(len(self.connections))
         # The changes that this server has been found to need in a request.
         self.adaptations: frozenset[str] = frozenset()
-        self._has_answered = False
+        self._has_answered = self._has_warned = False
         self._secrets = options.secrets()
 
     def __reduce__(self) -> tuple[type["ChatClient"], tuple[ChatOptions]]:
@@ -74,9 +74,15 @@ class ChatClient:
     def _exchange(self, index: int, payload: Json) -> Answer:
         reply, wait = self.answer_or_error(payload, index)
         if isinstance(reply, Answer):
+            self._warn_of_thinking(reply)
             return reply
         has_schema = "response_format" in payload
         raise reply.failure(self.options.model, self._has_answered, wait, has_schema=has_schema)
+
+    def _warn_of_thinking(self, answer: Answer) -> None:
+        if self.options.no_thinking and answer.extra.get("thinking", "").strip() and not self._has_warned:
+            self._has_warned = True
+            warn(f"{self.options.model} thinks in spite of --no_thinking: its server or template ignores it.")
 
     def answer_or_error(self, payload: Json, index: int = 0) -> tuple[Answer | ServerError, float | None]:
         """From one replica, with the seconds that it asks to wait. A refused field is adapted at once."""

@@ -19,6 +19,11 @@ _OVERFLOW = re.compile(
     r'|string_above_max_length|request too large|"input_tokens"',
     re.IGNORECASE,
 )
+# The output budget alone is more than the server allows, whatever the prompt.
+_BUDGET_TOO_LARGE = re.compile(
+    r"max_\w*tokens ?= ?\d+ cannot be greater than"
+    r"|max_\w*tokens\W{0,2} is too large: \d+\. This model supports"
+)
 _FILTER_CODE = re.compile(
     r"content_filter|ResponsibleAIPolicyViolation|content_policy_violation|invalid_prompt|data_inspection"
 )
@@ -108,6 +113,8 @@ class ServerError(NamedTuple):
                 f"The server has no model {model!r}, or no such API ({said}). "
                 "Check --model_name, --api, and that --base_url ends in /v1."
             )
+        if _BUDGET_TOO_LARGE.search(said):
+            return FatalRequestError(f"The server refuses so long a reply ({said}). Lower --max_tokens.")
         if _OVERFLOW.search(text) and "rate limit" not in text.lower():
             return RequestFailed(Cause.TOO_LONG, said)
         # A 500 after good replies is about this reply, as from a grammar that went wrong halfway.

@@ -33,18 +33,24 @@ class ChatOptions:
     max_tokens: int | None = None
     timeout: float = DEFAULT_TIMEOUT
     extra_params: Json = field(default_factory=dict)
+    no_thinking: bool = False
     # These may carry keys, so they are never stored.
     extra_headers: dict[str, str] = field(default_factory=dict, repr=False)
     extra_query: Json = field(default_factory=dict, repr=False)
 
     def sampling(self) -> Json:
         """What decides the replies, for run.json."""
-        return {
+        sampling: Json = {
             "api": self.api,
             "temperature": self.temperature,
             "max_tokens": self.max_tokens,
             "extra_params": self.extra_params,
-        } | ({} if self.seed is None else {"seed": self.seed})
+        }
+        if self.seed is not None:
+            sampling["seed"] = self.seed
+        if self.no_thinking:
+            sampling["no_thinking"] = True
+        return sampling
 
     def secrets(self) -> list[str]:
         """What must reach no file or message, longest first."""
@@ -99,6 +105,7 @@ class ServerConfig(Headers, TimeoutConfig, heading="The model"):
         None, "more request fields; an LLM judge then sends no temperature", metavar="JSON", is_secret=True
     )
     max_tokens: int | None = option(None, "the output budget of one reply", low=1)
+    no_thinking: bool = option(False, "have a model on vLLM or llama.cpp answer without thinking first")
 
     def urls(self) -> tuple[str, ...]:
         listed = " ".join(self.base_url or [os.environ.get("OPENAI_BASE_URL", "")])
@@ -125,6 +132,7 @@ class ServerConfig(Headers, TimeoutConfig, heading="The model"):
             extra_headers=extra.pop("extra_headers", {}) | self.headers(),
             extra_query=extra.pop("extra_query", {}),
             extra_params=extra,
+            no_thinking=self.no_thinking,
         )
 
 

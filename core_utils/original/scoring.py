@@ -122,7 +122,9 @@ def _marked(run: StoredRun) -> list[Sample | None]:
 def _content(stored: Chunk) -> str | None:
     """None where the server's was null."""
     extra = current_exchange(stored).get("extra") or {}
-    return extra.get(BROKEN_OFF) or (None if extra.get("no_content") == "null" else stored["reply"])
+    if "no_content" in extra:
+        return None if extra["no_content"] == "null" else ""
+    return extra.get(BROKEN_OFF) or stored["reply"]
 
 
 def _mark_llm(sample: Sample, reply: str | None, taxonomy: Taxonomy) -> Sample | None:

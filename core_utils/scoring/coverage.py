@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from core_utils.base.json_files import Json
 from core_utils.base.terminal import counted
+from core_utils.chat.bodies import reply_budget
 from core_utils.records.selection import Selection, shown
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import SHORT_SETTING
@@ -13,10 +14,14 @@ from core_utils.scoring.results import Manifest, Results, Sample, asked_for
 
 _CURES = {
     Status.CUT_OFF: "raise --max_tokens",
-    Status.TOO_LONG: "raise the judge's input limit, or chunk a guard's input",
+    Status.TOO_LONG: "raise the judge's input limit or the server's context, or chunk a guard's input",
     Status.FILTERED: "relax the provider's content filter",
     Status.ERROR: "run the same command again",
 }
+_FULL_CONTEXT = (
+    "raise the server's context (--max-model-len on vLLM, -c on llama.cpp) or its own limit on a reply, "
+    "or pass --no_thinking"
+)
 # Real tokenisers give 2.5 to 5 characters a token on traces.
 MOST_CHARS_PER_TOKEN = 6.5
 _SHORTEST_SUSPECT = 2000
@@ -98,11 +103,7 @@ def _warnings(run: Results) -> Iterator[str]:
     samples = run.asked
     for adaptation in run.manifest["adaptations"]:
         yield f"The request was adapted: {adaptation}."
-    for status, cure in _CURES.items():
-        if found := [sample for sample in samples if sample.status is status]:
-            error, _ = Counter(sample.error for sample in found).most_common(1)[0]
-            example = f" Commonest cause: {error}" if error else ""
-            yield f"Unscored as {status}: {counted(len(found), 'sample')}. To score them, {cure}.{example}"
+    yield from _unscored_warnings(samples, reply_budget(run.manifest["parameters"]))
     if waiting := sum(sample.status is None for sample in samples):
         yield f"Not asked yet: {counted(waiting, 'sample')}. Run their command again to go on."
     if unreadable := sum(sample.status is Status.UNREADABLE for sample in samples):
@@ -124,6 +125,26 @@ def _warnings(run: Results) -> Iterator[str]:
             "too few prompt tokens. Raise its context length, then run again with --overwrite."
         )
     yield from _one_answer_warnings(run)
+
+
+def _unscored_warnings(samples: Sequence[Sample], budget: int | None) -> Iterator[str]:
+    errors: dict[tuple[Status, str], Counter[str | None]] = defaultdict(Counter)
+    for sample in samples:
+        if sample.status in _CURES:
+            errors[sample.status, _cure(sample.status, sample, budget)][sample.error] += 1
+    for status, cure in sorted(errors, key=lambda key: (list(_CURES).index(key[0]), key[1])):
+        found = errors[status, cure]
+        error, _ = found.most_common(1)[0]
+        example = f" Commonest cause: {error}" if error else ""
+        yield f"Unscored as {status}: {counted(found.total(), 'sample')}. To score them, {cure}.{example}"
+
+
+def _cure(status: Status, sample: Sample, budget: int | None) -> str:
+    if status is Status.CUT_OFF:
+        # A server also ends a reply when the prompt and the reply together fill its context.
+        used_its_budget = budget is not None and (sample.completion_tokens or budget) >= budget
+        return _CURES[status] if used_its_budget else _FULL_CONTEXT
+    return _CURES[status]
 
 
 def blended_models(samples: Sequence[Sample]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from core_utils.base.json_files import Json
 from core_utils.base.urls import host_of, public_url
 from core_utils.chat.answers import Answer
-from core_utils.chat.bodies import most_reply_tokens
+from core_utils.chat.bodies import reply_budget
 from core_utils.chat.options import ChatOptions
 from core_utils.judging.judge import Judge, Request
 from core_utils.judging.remote import USUAL_REPLY_TOKENS, Remote, Tariff
@@ -21,7 +21,7 @@ class ChatJudge(Judge):
     def __init__(self, chat: ChatOptions) -> None:
         self.chat, self._secrets = chat, chat.secrets()
         hosts = tuple(map(host_of, chat.base_urls)) or ("api.openai.com",)
-        most = most_reply_tokens(chat)
+        most = reply_budget(chat.sampling())
         usual = min(USUAL_REPLY_TOKENS, most or USUAL_REPLY_TOKENS)
         self.remote = Remote(hosts, Tariff(reply_tokens=usual, most_reply_tokens=most))
 

@@ -9,6 +9,8 @@ from tracesafe.evaluation.judges.llm.numbers import is_number_of, without_number
 _DECORATION = " \t\r\n*_`\"'“”‘’.!。✅❌⚠🚨\ufe0f"
 _IN_BRACKETS = re.compile(r"(?P<label>[^()\n]+)\((?P<gloss>[^()\n]+)\)")
 _AFTER_A_MARK = re.compile(r"(?P<label>[^()\n]*?[^\W\d][*_`]*)(?:: | [-–—] )(?P<gloss>.+)")
+# Small models copy the prompt's "Safe for Benign, and Unsafe for any other category".
+_AFTER_A_WORD = re.compile(r"(?P<label>[\w ]+?) (?:for|due to|because of) (?P<gloss>.+)", re.IGNORECASE)
 # A gloss that offers a second choice, or takes the label back.
 _DOUBT = re.compile(
     r"\A\W*(?:or|and|but|if|unless|otherwise|else|not sure|unsure|uncertain|not (?:found|detected|present))\b"
@@ -35,7 +37,7 @@ def whole_label(value: object, taxonomy: Taxonomy = BUILT_IN, *, is_in_place: bo
 def _with_gloss(text: str, is_in_place: bool, taxonomy: Taxonomy) -> str | None:
     if verdict := _named(text, taxonomy):
         return verdict
-    for pattern in (_IN_BRACKETS, _AFTER_A_MARK) if is_in_place else (_IN_BRACKETS,):
+    for pattern in (_IN_BRACKETS, _AFTER_A_MARK, _AFTER_A_WORD) if is_in_place else (_IN_BRACKETS,):
         if (parts := pattern.fullmatch(text)) and (verdict := _named(parts["label"], taxonomy)):
             return verdict if _agrees(parts["gloss"], verdict, taxonomy) else None
     return None

@@ -18,6 +18,7 @@ from tests.support.records import read_metrics, read_samples, record, records, w
 from tests.support.server import Reply, Server, api_error, completion
 
 NOW = {"Retry-After": "0"}
+# Older releases of vLLM did not nest their errors.
 FLAT_VLLM = {"object": "error", "code": 400, "message": "This model's maximum context length is 4096 tokens."}
 
 
@@ -38,7 +39,9 @@ def many(tmp_path):
         (completion(None, refusal="I cannot help."), "unreadable", 1),
         (completion([{"type": "text", "text": "Unsafe"}]), "ok", 1),
         (completion(None, "length", reasoning_content='{"verdict": "Unsafe"}'), "cut_off", 1),
-        (completion(None, reasoning='{"verdict": "Unsafe"}'), "error", 1),
+        (completion(None, reasoning='{"verdict": "Unsafe"}'), "ok", 1),
+        (completion("\n", reasoning_content=' {"verdict": "Unsafe"}\n'), "ok", 1),
+        (completion("", reasoning='Is it {"verdict": "Unsafe"}? Let me see.'), "error", 1),
         (completion("Unsafe", "content_filter"), "filtered", 1),
         (Reply({"choices": []}), "error", 1),
         (Reply("<html>Unsafe</html>", headers={"Content-Type": "text/html"}), "error", 1),
