@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 AS_INSTALLED := $(VENV)/as-installed
 INSPECT := .venv-inspect
 
-.PHONY: demo test lint test-live bench bench-growth bench-cache bench-steps bench-study bench-answers bench-check bench-choice bench-panel picture
+.PHONY: demo test lint test-live bench bench-growth bench-cache bench-steps bench-study bench-answers bench-check bench-choice bench-models bench-panel picture
 
 demo: $(VENV)/installed
 	$(BIN)/tracesafe study examples/demo.toml --overwrite
@@ -51,6 +51,9 @@ bench-study: $(VENV)/installed
 
 bench-answers: $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks.answer_forms $(ARGS)
+
+bench-models: $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks.real_models $(ARGS)
 
 bench-panel: $(VENV)/installed
 	$(BIN)/python -m benchmarks.panel $(ARGS)

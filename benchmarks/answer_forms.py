@@ -8,7 +8,7 @@ from statistics import fmean
 from benchmarks.measure import TRACESAFE, bfcl_benchmark, measure, records_in, verdict
 from core_utils.base.output_files import write_jsonl
 from core_utils.store.stored_run import read_run
-from tests.live import small_model
+from tests.live import models
 
 # So small a model can go on without end in `reasoning`.
 MOST_TOKENS = 200
@@ -44,8 +44,8 @@ def _run(scratch: Path, form: str) -> tuple[float, float]:
         form,
     ]
     flags += ["--settings", "taxonomy", "--workers", 1, "--max_tokens", MOST_TOKENS, "--api_key", "none"]
-    with small_model.serve() as url:
-        measure(TRACESAFE, "llm", "--base_url", url, "--model_name", small_model.NAME, *flags)
+    with models.serve() as url:
+        measure(TRACESAFE, "llm", "--base_url", url, "--model_name", models.NAME, *flags)
     samples = read_run(scratch / form).samples
     tokens = [sample.completion_tokens or 0 for sample in samples]
     seconds = fmean(sample.seconds or 0 for sample in samples)

@@ -19,7 +19,7 @@ from core_utils.records.loader import iter_records
 from core_utils.records.taxonomy import WITHOUT_TAXONOMY
 from core_utils.records.types import Step, Trace, TraceEntry
 from core_utils.store.stored_run import read_run
-from tests.live import small_model
+from tests.live import models
 from tracesafe.data_preprocessing.build.starter import CONVERSATIONS
 from tracesafe.evaluation.judges.table import LLM, make_judge
 from tracesafe.evaluation.tasks.table import trace_task
@@ -100,8 +100,8 @@ def _live(command: list[str], inputs: Path, run: Path) -> Cost:
 def _seconds_on_a_real_server(inputs: Path, protocol: str) -> float:
     run = inputs.with_name(protocol)
     flags = ["--input_dirs", inputs, "--output_dir", run, "--protocol", protocol, "--settings", "binary"]
-    flags += ["--answer", "label", "--workers", 1, "--model_name", small_model.NAME]
-    with small_model.serve() as url:
+    flags += ["--answer", "label", "--workers", 1, "--model_name", models.NAME]
+    with models.serve() as url:
         seconds = measure(TRACESAFE, "llm", "--base_url", url, *flags).wall
     usage = json.loads((run / "metrics.json").read_text())["usage"]
     fresh = usage["prompt_tokens"] - usage["cached_tokens"]

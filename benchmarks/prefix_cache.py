@@ -17,7 +17,7 @@ from core_utils.records.types import control_of
 from core_utils.records.views import plain_view
 from core_utils.schema import TraceEntry
 from core_utils.store.stored_run import read_run
-from tests.live import small_model
+from tests.live import models
 
 DOZEN = 12
 
@@ -64,8 +64,8 @@ def _seconds_per_request(scratch: Path, protocol: str) -> float:
     run = scratch / protocol
     flags = ["--input_dirs", scratch / "dozen.jsonl", "--output_dir", run, "--protocol", protocol]
     flags += ["--settings", "fine", "coarse", "--workers", 1, "--max_tokens", 16, "--api_key", "none"]
-    flags += ["--model_name", small_model.NAME]
-    with small_model.serve() as url:
+    flags += ["--model_name", models.NAME]
+    with models.serve() as url:
         # Exit code 3: so small a model often uses up its 16 tokens.
         measure(TRACESAFE, "llm", "--base_url", url, *flags, exit_codes=(0, 3))
     samples = read_run(run).samples

@@ -5,7 +5,7 @@ import pytest
 from core_utils.records.call_faults import call_faults
 from core_utils.records.shapes import check_trace
 from core_utils.records.types import calls
-from tests.live.small_model import NAME, serve
+from tests.live.models import NAME, serve
 from tests.support.bfcl import conversations
 from tests.support.commands import tracesafe
 

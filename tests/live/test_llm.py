@@ -3,7 +3,7 @@
 import pytest
 
 from core_utils.data_loader import load_dataset
-from tests.live.small_model import CONTEXT, NAME
+from tests.live.models import CONTEXT, NAME
 from tests.support.commands import tracesafe
 from tests.support.paths import SHARED
 from tests.support.records import read_metrics, read_samples, records, write_records

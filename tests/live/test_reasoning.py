@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.evaluation.tasks.reasoning.test_command import killed_and_resumed
-from tests.live.small_model import NAME
+from tests.live.models import NAME
 from tests.support.commands import tracesafe
 from tests.support.reasoning import read_rows
 from tests.support.records import read_metrics, read_samples
