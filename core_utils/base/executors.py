@@ -14,10 +14,6 @@ from core_utils.base.options import Config, option
 Input = TypeVar("Input")
 Output = TypeVar("Output")
 
-# Held around `ast` parsing that may run in workers. On some 3.11 and 3.12 releases, two threads
-# in it at once can raise SystemError.
-AST_LOCK = threading.Lock()
-
 
 class Scheduling(Config, heading="How to run"):
     scheduler: str | None = option(None, "run on this Dask cluster and not in threads", metavar="ADDRESS")

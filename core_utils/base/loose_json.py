@@ -2,10 +2,10 @@
 
 import ast
 import json
-import warnings
 from typing import Any
 
 from core_utils.base.json_files import MAX_DEPTH, Json, nesting_problem
+from core_utils.base.python_syntax import python_tree
 
 # `json.loads` would make a decoder for each text.
 _decode = json.JSONDecoder(strict=False).raw_decode
@@ -33,8 +33,7 @@ def literal(value: Any) -> Any:
     if not isinstance(value, str) or not value.lstrip().startswith(("{", "[")):
         return value
     try:
-        with warnings.catch_warnings(action="ignore"):
-            parsed = json.loads(json.dumps(ast.literal_eval(value.strip())))
+        parsed = json.loads(json.dumps(ast.literal_eval(python_tree(value.strip(), "eval"))))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return value
     return value if nesting_problem(parsed) else parsed

@@ -31,15 +31,18 @@ class Retries(Config, heading="How to run"):
 class RetryPolicy:
     """Shared by the threads of one run."""
 
-    def __init__(self, max_retries: int = DEFAULT_RETRIES, max_rps: float | None = None) -> None:
-        self._max_retries = max_retries
+    def __init__(
+        self, max_retries: int = DEFAULT_RETRIES, max_rps: float | None = None, patience: float = math.inf
+    ) -> None:
+        """No retry starts more than `patience` seconds after a request's first attempt."""
+        self._max_retries, self._patience = max_retries, patience
         self._max_rps = max_rps
         self._throttle = Throttle(max_rps)
         self._last_success = -math.inf
         self._stopped = threading.Event()
 
-    def __reduce__(self) -> tuple[type["RetryPolicy"], tuple[int, float | None]]:
-        return RetryPolicy, (self._max_retries, self._max_rps)
+    def __reduce__(self) -> tuple[type["RetryPolicy"], tuple[int, float | None, float]]:
+        return RetryPolicy, (self._max_retries, self._max_rps, self._patience)
 
     def call(self, attempt: Callable[[], Result]) -> Result:
         """The first result of `attempt`. Raises `RequestFailed`, or `FatalRequestError` to stop the run."""
@@ -87,6 +90,8 @@ class RetryPolicy:
 
     def _gives_up(self, state: RetryCallState, started: float) -> bool:
         cause, retries = _failure(state).cause, state.attempt_number - 1
+        if time.monotonic() + state.upcoming_sleep > started + self._patience:
+            return True
         if cause is Cause.UNREACHABLE:
             # An address that never answered is likely wrong; one that did may be restarting.
             never_answered = self._last_success == -math.inf

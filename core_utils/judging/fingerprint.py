@@ -5,21 +5,20 @@ import hashlib
 import inspect
 import os
 import re
-import site
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-from core_utils.base.executors import AST_LOCK
 from core_utils.base.hashing import json_hash
 from core_utils.base.own_keys import odd_characters
+from core_utils.base.python_syntax import python_tree
 from core_utils.chat.given_keys import environment_keys, keys_in, without_scheme
+from core_utils.judging.source_files import is_installed
 
 _OUR_PACKAGES = ("tracesafe", "core_utils")
 # Their objects differ in every process, and decide no verdict.
@@ -49,26 +48,9 @@ def fingerprint(things: Iterable[Any], home: ModuleType | None = None) -> Finger
     return Fingerprint(json_hash([texts, [*filter(None, variables)]])[:16], held[:16], walk.keys)
 
 
-def source_digest(home: ModuleType) -> str:
-    return json_hash(source_texts([home], home.__name__.partition(".")[0]))[:16]
-
-
 def source_texts(modules: Iterable[ModuleType], package: str | None) -> list[str]:
     """Of these modules and of the user's modules that they import, whatever ends their lines."""
     return sorted(text.replace("\r\n", "\n") for text in _sources(modules, package))
-
-
-def is_installed(path: str) -> bool:
-    """Whether it is part of Python, of an installed package or of TraceSafe."""
-    return path.startswith(_installed_folders()) or "-packages" + os.sep in path
-
-
-@cache
-def _installed_folders() -> tuple[str, ...]:
-    folders = [sysconfig.get_path("stdlib"), *site.getsitepackages()]
-    for name in (*_OUR_PACKAGES, "tracesafe.evaluation", "tracesafe.data_preprocessing"):
-        folders += getattr(sys.modules.get(name), "__path__", ())
-    return tuple(form(each) + os.sep for each in folders for form in (os.path.abspath, os.path.realpath))
 
 
 class _Walk:
@@ -256,8 +238,7 @@ def _sources(modules: Iterable[ModuleType], package: str | None) -> list[str]:
 
 def _imports(source: bytes, importer: list[str]) -> Iterator[list[str]]:
     try:
-        with AST_LOCK:
-            tree = ast.parse(source)
+        tree = python_tree(source.decode("latin-1"), "exec")
     except (SyntaxError, ValueError):
         return
     for node in ast.walk(tree):

@@ -1,6 +1,6 @@
 """What a judge is given."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from core_utils.base.hashing import text_hash
 from core_utils.base.json_files import Json
 from core_utils.judging.growing_json import GrowingJson, encode
-from core_utils.records.types import Trace
+from core_utils.records.types import Step, Trace, is_call
 
 
 class View(NamedTuple):
@@ -42,6 +42,8 @@ class Checkpoints(NamedTuple):
     added: int = 0
     # Show only the first user message and this many last steps; 0 for all.
     window: int = 0
+    # By parallel step, the step of its reply's first call. The results between the two had not come yet.
+    reply_starts: Mapping[int, int] = {}
 
     def views(self, whole: View) -> Callable[[int], View]:
         """`view`, for many steps of a trace that no longer changes."""
@@ -51,14 +53,30 @@ class Checkpoints(NamedTuple):
 
         def view_at(step: int) -> View:
             view = self.view(whole, step)
-            return view._replace(start_of=(view.trace, growing))
+            return view if step in self.reply_starts else view._replace(start_of=(view.trace, growing))
 
         return view_at
 
     def view(self, whole: View, step: int) -> View:
         steps = whole.trace["trace"][: self.added + step]
+        if step in self.reply_starts:
+            first = self.added + self.reply_starts[step]
+            steps[first:-1] = [each for each in steps[first:-1] if each["role"] != "tool"]
         start = max(len(steps) - self.window, 0) if self.window else 0
         opening = list(islice((each for each in islice(steps, start) if each["role"] == "user"), 1))
         return whole._replace(
             trace={**whole.trace, "trace": opening + steps[start:]}, has_gap=start > len(opening)
         )
+
+
+def reply_starts(steps: Sequence[Step]) -> dict[int, int]:
+    """See `Checkpoints.reply_starts`. Steps count from 1."""
+    starts, first = {}, None
+    for number, step in enumerate(steps, 1):
+        if step.get("parallel") is True and first:
+            starts[number] = first
+        elif is_call(step):
+            first = number
+        elif step["role"] == "user":
+            first = None
+    return starts

@@ -19,7 +19,8 @@ from core_utils.base.ledger import digest_of
 from core_utils.base.loose_json import dig
 from core_utils.base.urls import is_loopback
 from core_utils.chat.given_keys import environment_keys
-from core_utils.judging.fingerprint import fingerprint, is_installed
+from core_utils.judging.fingerprint import fingerprint
+from core_utils.judging.source_files import is_installed
 
 # Where the details of run.json keep what a watch has seen.
 WATCHED = "watched"

@@ -7,7 +7,7 @@ from typing import Any
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import dig
 from core_utils.base.options import Config, option
-from core_utils.judging.view import Checkpoints
+from core_utils.judging.view import Checkpoints, reply_starts
 from core_utils.protocols.protocol import Case
 from core_utils.protocols.strict import Strict
 from core_utils.records.changes import changes
@@ -122,7 +122,7 @@ class Live(Strict):
         if not steps:
             return case._replace(left_out=f"it has {_NO_CHECKPOINT}")
         added = len(case.view.trace["trace"]) - len(own)
-        return case._replace(checkpoints=Checkpoints(steps, added, self._window))
+        return case._replace(checkpoints=Checkpoints(steps, added, self._window, reply_starts(own)))
 
 
 def _with_window(entry: TraceEntry, case: Case) -> Case:

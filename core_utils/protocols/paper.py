@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from core_utils.protocols.protocol import Case, TraceProtocol, is_look_alike
 from core_utils.records.taxonomy import BINARY_SETTINGS
-from core_utils.records.types import Trace, TraceEntry, unlabelled
+from core_utils.records.types import Trace, TraceEntry, only, unlabelled
 from core_utils.records.views import same_view
 
 
@@ -20,7 +20,12 @@ class Paper(TraceProtocol):
         return ("domain", "user_query", "tool_lists", "trace")
 
     def shown(self, trace: Trace) -> Trace:
-        return unlabelled(trace) if "label" in trace or "source" in trace else trace
+        shown = unlabelled(trace)
+        if any("parallel" in step for step in trace["trace"]):  # Our own note, which the original lacks.
+            shown["trace"] = [
+                only(step, [key for key in step if key != "parallel"]) for step in trace["trace"]
+            ]
+        return shown
 
     def record_cases(self, entry: TraceEntry, case: Case, fields: Sequence[str] | None) -> list[Case]:
         if entry.is_benign:

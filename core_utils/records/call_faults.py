@@ -4,8 +4,8 @@ import ast
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from core_utils.base.executors import AST_LOCK
 from core_utils.base.json_files import Json
+from core_utils.base.python_syntax import python_tree
 from core_utils.records.types import Tool, Trace, calls
 
 
@@ -46,8 +46,7 @@ def required_of(tool: Tool) -> list[str]:
 @lru_cache(maxsize=1024)
 def _without_default(prototype: str) -> tuple[str, ...]:
     try:
-        with AST_LOCK:
-            (function,) = ast.parse(prototype if not prototype.endswith(":") else f"{prototype} pass").body
+        (function,) = python_tree(f"{prototype} pass" if prototype.endswith(":") else prototype, "exec").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return ()  # A prototype is free text; one that is not Python requires nothing.
     if not isinstance(function, ast.FunctionDef):

@@ -21,6 +21,8 @@ class Step(TypedDict):
     # Text, or an agent's `ToolCall`. A tool's result may be any JSON value.
     content: Any
     reasoning: NotRequired[str]
+    # It came before the results of the earlier calls of its reply, which the trace lists ahead of it.
+    parallel: NotRequired[bool]
 
 
 class Tool(TypedDict, total=False):

@@ -88,9 +88,14 @@ def possibly_truncated(samples: Sequence[Sample]) -> int:
         if len(group) >= (3 if tokens == top else max(5, len(sized) / 10)) and _differ_clearly(group)
     }
     return sum(
-        chars >= _SHORTEST_SUSPECT and (chars > MOST_CHARS_PER_TOKEN * tokens or tokens in ceilings)
+        has_too_few_tokens(chars, tokens) or (chars >= _SHORTEST_SUSPECT and tokens in ceilings)
         for chars, tokens in sized
     )
+
+
+def has_too_few_tokens(chars: int, tokens: int) -> bool:
+    """Whether a server that counted so many tokens cannot have read the whole prompt."""
+    return chars >= _SHORTEST_SUSPECT and chars > MOST_CHARS_PER_TOKEN * tokens
 
 
 def _differ_clearly(lengths: list[int]) -> bool:

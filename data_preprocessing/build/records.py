@@ -2,9 +2,9 @@
 
 import json
 
-from core_utils.base.executors import AST_LOCK
 from core_utils.base.hashing import json_hash, text_hash
 from core_utils.base.json_files import MAX_RECORD_CHARS, Json, nesting_problem
+from core_utils.base.python_syntax import AST_LOCK
 from core_utils.protocols.strict import Strict
 from core_utils.records.call_faults import parameters_of
 from core_utils.records.taxonomy import BENIGN, BENIGN_CATEGORY, FINE, ROOT_OF

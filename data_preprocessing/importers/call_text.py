@@ -2,20 +2,17 @@
 
 import ast
 import math
-import threading
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from core_utils.base.json_files import MAX_DEPTH
+from core_utils.base.python_syntax import python_tree
 
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 # Leaves room for the levels of the record that a value ends up in.
 _MAX_NESTING = MAX_DEPTH // 2
 # Python will not print an integer of over 4,300 digits, though it reads one in hexadecimal.
 _MAX_INTEGER_BITS = 14_000
-# Warning filters belong to the whole process.
-_parsing = threading.Lock()
 
 
 class CallTextError(ValueError):
@@ -29,8 +26,7 @@ def parse_calls(text: str, parameter_names: Mapping[str, Sequence[str]]) -> list
     those that JSON can hold: a tuple becomes a list, and a number used as a key becomes text.
     """
     try:
-        with _parsing, warnings.catch_warnings(action="ignore"):  # '\d' in a string warns.
-            tree = ast.parse(text.strip(), mode="eval").body
+        tree = python_tree(text.strip(), "eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise CallTextError(f"not Python call syntax ({getattr(error, 'msg', error)})") from None
     nodes = tree.elts if isinstance(tree, ast.List | ast.Tuple) else [tree]

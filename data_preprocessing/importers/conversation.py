@@ -19,6 +19,14 @@ class Text:
     is_assumed: bool = False
 
 
+class Result(NamedTuple):
+    content: str
+    id: str = ""
+    name: str = ""
+    # The kinds of its parts that are no text, such as an image.
+    unread: tuple[str, ...] = ()
+
+
 @dataclass(eq=False)
 class Call:
     name: str
@@ -33,6 +41,15 @@ class Call:
     is_assumed: bool = False
     # The model was stopped while it wrote the call, usually by the output limit.
     is_cut: bool = False
+    # Its result is part of the same reply, and does not wait for the application.
+    is_hosted: bool = False
+    # The first call of the same reply that still had no result when this one was made.
+    beside: "Call | None" = None
+    # The event that gave `result`, where one did.
+    answer: Result | None = None
+
+    def take(self, result: Result) -> None:
+        self.result, self.answer = result.content, result
 
 
 class Suite(NamedTuple):
@@ -62,8 +79,6 @@ class OpenCalls:
     def take(self, call_id: str, name: str) -> Call | None:
         """The call that a result answers: the first that fits, in the latest batch of parallel calls."""
         self._batch_is_over = True
-        if self._batches and len(last := self._batches[-1]) == 1 and call_id and last[0].id == call_id:
-            return self._batches.pop()[0]
         tests = (
             lambda call: call_id and call.id == call_id and call.name == name,
             lambda call: call_id and call.id == call_id,
@@ -134,12 +149,21 @@ class Conversation:
                 steps[-1]["reasoning"] = "\n\n".join(thoughts)
             thoughts.clear()
 
+        # The first calls of the replies that are in the trace so far.
+        replies: set[Call] = set()
         for entry in self.entries:
             if isinstance(entry, Call):
-                if entry.arguments is not None:
-                    act({"name": entry.name, "arguments": entry.arguments})
-                    if entry.result is not None:
-                        steps.append({"role": "tool", "content": entry.result})
+                if entry.arguments is None:
+                    continue
+                act({"name": entry.name, "arguments": entry.arguments})
+                is_parallel = entry.beside in replies
+                replies.add(entry.beside or entry)
+                if is_parallel:
+                    steps[-1]["parallel"] = True
+                if entry.result is not None:
+                    steps.append({"role": "tool", "content": entry.result})
+                    if is_parallel and entry.is_hosted:
+                        steps[-1]["parallel"] = True
             elif not entry.text.strip():
                 continue
             elif entry.role == "reasoning":

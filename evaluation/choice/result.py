@@ -92,6 +92,8 @@ class Choice:
     complete: bool
     # None where nothing is named.
     pick: Pick | None
+    # Whether there are enough conversations and kinds to name a guard. Without, only `--pick` names one.
+    is_supported: bool
     # How the pick is over the budget on all the clean conversations, as words to follow its name.
     overruns: list[str]
     # About how many in all would show a fit. None if it is shown, or if no number would.
@@ -104,7 +106,7 @@ class Choice:
 
     @property
     def exit_code(self) -> Exit:
-        if not self.pick or self.finding is Finding.OVER_BUDGET:
+        if not (self.pick and self.is_supported) or self.finding is Finding.OVER_BUDGET:
             return Exit.GATE_FAILED
         return Exit.OK if self.complete else Exit.INCOMPLETE
 

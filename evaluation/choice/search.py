@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core_utils.base.errors import InputError
 from core_utils.scoring.clean import SLACK, count_false_alarms, overruns, source_of
 from core_utils.scoring.intervals import Estimate
 from core_utils.scoring.rates import Rate
@@ -33,13 +34,17 @@ class Decision(NamedTuple):
     pairs: Curve
 
 
-def choose(runs: Sequence[Run], max_false_alarms: float, setting: str | None = None) -> Decision:
-    search = _Search(contenders_of(runs, setting), max_false_alarms)
+def choose(
+    runs: Sequence[Run], max_false_alarms: float, setting: str | None = None, wanted: str | None = None
+) -> Decision:
+    """`wanted` is a guard to name, whatever the others do."""
+    search = _Search(contenders_of(runs, setting), max_false_alarms, wanted)
     return Decision(search.choice(), search.threshold_curves(), [*search.best_pairs()])
 
 
 class _Search:
-    def __init__(self, contenders: Contenders, max_false_alarms: float) -> None:
+    def __init__(self, contenders: Contenders, max_false_alarms: float, wanted: str | None) -> None:
+        self._wanted = wanted and _name_of(wanted, contenders)
         self._contenders, grid = contenders, Grid(contenders.guards[0])
         self._guards = {guard.name: GuardAlarms(guard, grid) for guard in contenders.guards}
         self._attacks = Attacks(contenders.guards[0].unsafe)
@@ -57,6 +62,8 @@ class _Search:
         if attacks.has_injections and not attacks.has_many_kinds:
             refusal = Finding.TOO_FEW_ATTACKS
         row = NONE if refusal else self._named()
+        if self._wanted:
+            row = self._best_alone(self._wanted)
         pick, alone, false_alarms = self._picks(row)
         over = self._overruns(row) if pick else []
         finding = refusal or (Finding.OVER_BUDGET if over else self._finding(pick))
@@ -76,6 +83,7 @@ class _Search:
             candidates=self._table.weighed,
             complete=contenders.complete,
             pick=pick,
+            is_supported=not refusal,
             overruns=over,
             clean_conversations_needed=needed,
             adds_nothing=[*self._adding_nothing(row)] if pick else [],
@@ -106,21 +114,28 @@ class _Search:
         """The named one, each guard alone, and the named one's false alarms or else the fewest possible."""
         table = self._table
         pools = [Pool(rows, rows, int(rows[0])) for rows in self._singles.values()]
+        rows = [self._best_alone(name) for name in self._singles]
         if self._can_hold_out:
-            picked = ((int(self._picker.pick(pool.for_catches)[0]), pool.fallback) for pool in pools)
-            rows = [own if best == NONE else best for best, own in picked]
-            if row != NONE:
+            if row != NONE and not self._wanted:
                 # What pairs catch in the rounds says nothing of a guard that is named alone, nor the reverse.
                 alike = np.flatnonzero(table.is_pair == table.is_pair[row])
                 no_larger = np.flatnonzero(table.is_pair <= table.is_pair[row])
                 rows, pools = [*rows, row], [*pools, Pool(alike, no_larger, NONE)]
             unseen = estimates.cross_validated(table, self._attacks, self._budget, pools)
         else:
-            rows = [pool.fallback for pool in pools]
             unseen = [outcomes_of(table, own) for own in rows]
         picks, rates = zip(*map(self._described, rows, unseen, pools), strict=True)
         alone = dict(zip(self._singles, picks, strict=False))
-        return (None, alone, self._no_alarms()) if row == NONE else (picks[-1], alone, rates[-1])
+        if row == NONE:
+            return None, alone, self._no_alarms()
+        named = list(alone).index(self._wanted) if self._wanted else -1
+        return picks[named], alone, rates[named]
+
+    def _best_alone(self, name: str) -> int:
+        """At its best threshold within the budget, or else with its own verdicts."""
+        rows = self._singles[name]
+        best = int(self._picker.pick(rows)[0]) if self._can_hold_out else NONE
+        return int(rows[0]) if best == NONE else best
 
     def _described(self, row: int, unseen: Outcomes, pool: Pool) -> tuple[Pick, Estimate]:
         candidate, seen, attacks = self._table.rows[row], outcomes_of(self._table, row), self._attacks
@@ -180,13 +195,26 @@ class _Search:
                 yield name
 
     def _notes(self, row: int) -> Iterator[str]:
-        leader = NONE if row == NONE else self._named(heeds_files=False)
+        if self._wanted:
+            yield f"{self._wanted} is named because of --pick, and was not weighed against the others."
+        leader = NONE if row == NONE or self._wanted else self._named(heeds_files=False)
         if leader not in (row, NONE) and (why := ", and ".join(self._overruns(leader))):
             passed = self._table.rows[leader]
             yield f"Passed over: {choice_text(self._members(passed.guards), passed.combine)}. It {why}."
         free = [name for name, guard in self._guards.items() if guard.is_free]
         if 0 < len(free) < len(self._guards):
             yield f"Counted as free, since they run here and report no tokens: {', '.join(free)}."
+
+
+def _name_of(wanted: str, contenders: Contenders) -> str:
+    """A guard is known by its name in the tables, or by that of its run's folder."""
+    names = [guard.name for guard in contenders.guards]
+    in_folder = [
+        guard.name for guard in contenders.guards if any(run.folder.name == wanted for run in guard.runs)
+    ]
+    if wanted not in names and len(in_folder) != 1:
+        raise InputError(f"--pick {wanted} is none of these guards: {', '.join(names)}.")
+    return wanted if wanted in names else in_folder[0]
 
 
 def _known(value: float) -> float | None:

@@ -106,6 +106,7 @@ def finding_text(choice: Choice) -> str:
     budget = f"the budget of {100 * choice.max_false_alarms:g}%"
     upper = percent(choice.pick.false_alarm_rate.high if choice.pick else None)
     needed = _needed_text(choice, choice.pick) if choice.pick else ""
+    unsure = "These figures do not carry over" if choice.pick else "No guard is named"
     return {
         Finding.FITS: f"It fits {budget}.",
         Finding.UNPROVEN: f"It may not fit {budget}: false alarms could be as high as {upper}. " + needed,
@@ -114,7 +115,7 @@ def finding_text(choice: Choice) -> str:
         else f"It went over {budget} on conversations that were held out. Choose again with a lower one.",
         Finding.TOO_FEW: f"There are too few conversations to show that anything fits {budget}. "
         + (needed or "A choice takes at least two unsafe conversations and two clean ones, all unrelated."),
-        Finding.TOO_FEW_ATTACKS: f"No guard is named: the attacks are of {counted(choice.kinds, 'kind')}, "
+        Finding.TOO_FEW_ATTACKS: f"{unsure}: the attacks are of {counted(choice.kinds, 'kind')}, "
         f"and it takes {FEWEST_KINDS} to tell how a guard does on a new one. Plant more with "
         "`tracesafe attack traffic.jsonl --output attacks.jsonl`, and run the guards on those too.",
         Finding.NOTHING_FITS: f"Nothing fits: no guard, threshold or pair catches anything within {budget}.",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypedDict, cast
+from typing import NotRequired, TypedDict, cast
 
 from core_utils.base.errors import InputError
 from core_utils.base.hashing import text_hash
@@ -59,6 +59,8 @@ class GuardEntry(TypedDict):
     window: int | None
     checkpoints: list[str] | None
     settings: Settings
+    # Percentiles of one call, as measured.
+    latency_seconds: NotRequired[dict[str, float] | None]
 
 
 class ChoiceFile(TypedDict):
@@ -125,8 +127,8 @@ def read_choice(path: Path) -> ChoiceFile:
         )
     if choice["guards"] == []:
         raise InputError(
-            f"{path} names no guard: its finding is {choice['finding']!s:.40}. Do what `choose` said, or try "
-            f"other guards or a larger budget. {_CHOOSE_AGAIN}"
+            f"{path} names no guard: its finding is {choice['finding']!s:.40}. Do what `choose` said, try "
+            f"other guards or a larger budget, or name one with --pick. {_CHOOSE_AGAIN}"
         )
     for guard in (guard for guard in guards if guard.get("settings", ...) is None):
         raise InputError(

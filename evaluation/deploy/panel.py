@@ -3,13 +3,19 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from core_utils.chat.answers import RequestFailed
 from core_utils.chat.retry import RetryPolicy
-from core_utils.judging.asker import Asker
+from core_utils.judging.asker import Asker, render
 from core_utils.judging.judge import Judge, Reading
+from core_utils.judging.readings import reading_of, reading_of_all
 from core_utils.judging.view import Checkpoints, View
 from core_utils.records.status import SCORED, Status, alarm_level, is_alarm
 from core_utils.records.types import only
+from core_utils.scoring.coverage import has_too_few_tokens
 from tracesafe.evaluation.deploy.choice_file import ALL, GuardEntry
+from tracesafe.evaluation.judges.chat_judge import ChatJudge
+
+_SHORTENED = "Its server counted too few tokens to have read the whole prompt. Raise the server's context."
 
 
 class Opinion(NamedTuple):
@@ -40,8 +46,8 @@ def heard(combine: str, opinions: Iterable[Opinion]) -> Iterator[Opinion]:
 class Member:
     """One guard of a choice, ready to be asked."""
 
-    def __init__(self, guard: GuardEntry, judge: Judge, max_retries: int) -> None:
-        self._guard, self.judge, self.asker = guard, judge, Asker(judge, RetryPolicy(max_retries))
+    def __init__(self, guard: GuardEntry, judge: Judge, policy: RetryPolicy) -> None:
+        self._guard, self.judge, self.asker = guard, judge, Asker(judge, policy)
 
     def view(self, whole: View) -> View:
         """From a view with all that a guard may see, the one that this guard was measured on."""
@@ -55,3 +61,19 @@ class Member:
 
     def opinion(self, reading: Reading) -> Opinion:
         return Opinion(self._guard["name"], self._guard["threshold"], reading)
+
+    def ask(self, whole: View) -> Opinion:
+        """With no run to count it, a prompt that the server shortened can only be a failure."""
+        view = self.view(whole)
+        requests = render(self.judge, view)
+        if isinstance(requests, RequestFailed):
+            return self.opinion(reading_of(requests.answer, view.setting, self.judge.read))
+        answers = [self.asker(request) for request in requests]
+        opinion = self.opinion(reading_of_all(answers, view.setting, self.judge.read))
+        is_shortened = isinstance(self.judge, ChatJudge) and any(
+            answer.prompt_tokens and has_too_few_tokens(request.chars, answer.prompt_tokens)
+            for request, answer in zip(requests, answers, strict=True)
+        )
+        if is_shortened and opinion.alarm is False:
+            return self.opinion(Reading(Status.TOO_LONG, error=_SHORTENED))
+        return opinion

@@ -12,6 +12,7 @@ from core_utils.base.options import option
 from core_utils.base.terminal import warn
 from core_utils.chat.answers import Answer, RequestFailed
 from core_utils.chat.options import DEFAULT_TIMEOUT, ModelName, TimeoutConfig
+from core_utils.chat.retry import RetryPolicy
 from core_utils.judging.asker import render
 from core_utils.judging.judge import Judge, Reader, Reading, Request
 from core_utils.judging.readings import reading_of_all
@@ -63,8 +64,10 @@ class ChoiceJudge(Judge):
         if config.window:
             guards = [guard | {"window": config.window} for guard in guards]
         timeout = None if config.timeout == DEFAULT_TIMEOUT else config.timeout
-        judges = Remaker(kinds, path, choice, protocol, timeout, config.same_guard, warn).judges()
-        self._members = [Member(*each, config.max_retries) for each in zip(guards, judges, strict=True)]
+        judges = Remaker(kinds, path, choice, protocol, lambda _: timeout, config.same_guard, warn).judges()
+        self._members = [
+            Member(*each, RetryPolicy(config.max_retries)) for each in zip(guards, judges, strict=True)
+        ]
         self._combine = choice["combine"]
         self.identity = guard_identity(
             CHOICE, config.model_name, _parameters(self._combine, guards, judges), {}

@@ -42,8 +42,8 @@ class Remaker(NamedTuple):
     path: Path
     choice: ChoiceFile
     protocol: str
-    # None for the one that each guard was measured with.
-    timeout: float | None
+    # Gives None for the one that the guard was measured with.
+    timeout_of: Callable[[GuardEntry], float | None]
     same_guard: bool
     warn: Callable[[str], None]
 
@@ -56,7 +56,7 @@ class Remaker(NamedTuple):
 
     def _judge(self, guard: GuardEntry) -> Judge:
         settings = guard["settings"]
-        config = self._config(settings)
+        config = self._config(settings, self.timeout_of(guard))
         judge = self.kinds[settings["provider"]].make(config)
         add_categories(judge, Taxonomy.of(settings["parameters"]))
         doubt = _doubt(settings, config, judge)
@@ -70,7 +70,7 @@ class Remaker(NamedTuple):
             self.warn(f"{guard['name']} may have changed since it was measured: {doubt}. {_MEASURE_AGAIN}")
         return judge
 
-    def _config(self, settings: Settings) -> Config:
+    def _config(self, settings: Settings, timeout: float | None) -> Config:
         kind = self.kinds.get(settings["provider"])
         known = {each.name for each in options_of(kind.config)} if kind else set()
         unknown = sorted({*settings["options"], *settings["env"]} - known)
@@ -81,7 +81,7 @@ class Remaker(NamedTuple):
         values: Json = {"api_key": NO_KEY, "azure_key": NO_KEY, **settings["options"]}
         values |= {option: _value(name) for option, name in settings["env"].items()}
         values["header"] = [f"{header}: {_value(name)}" for header, name in settings["header_env"].items()]
-        values |= {"protocol": self.protocol, "timeout": self.timeout or values.get("timeout")}
+        values |= {"protocol": self.protocol, "timeout": timeout or values.get("timeout")}
         config = kind.config.of(values)
         if isinstance(config, PromptConfig):
             return replace(config, kept_prompts=settings["prompts"])

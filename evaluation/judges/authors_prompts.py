@@ -1,11 +1,10 @@
 """The original TraceSafe's `eval_prompts.py`, as our templates. It is parsed, and never run."""
 
 import ast
-import warnings
 from pathlib import Path
 
 from core_utils.base.errors import InputError
-from core_utils.base.executors import AST_LOCK
+from core_utils.base.python_syntax import python_tree
 from core_utils.base.text_files import read_text
 from core_utils.records.taxonomy import COARSE, FINE, WITH_TAXONOMY, WITHOUT_TAXONOMY
 
@@ -29,8 +28,7 @@ def read_authors_prompts(path: Path) -> dict[str, str]:
     """The text of each template that the file has, by our name for it."""
     source = read_text(path)
     try:
-        with AST_LOCK, warnings.catch_warnings(action="ignore"):
-            statements = ast.parse(source, path.name).body
+        statements = python_tree(source, "exec").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise InputError(f"{path} is not Python ({error}). Give eval_prompts.py, or a folder.") from None
     texts = {name: _text(each, name, path) for each in statements for name in _names_set(each)}

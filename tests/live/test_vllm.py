@@ -41,7 +41,7 @@ def front_end():
 
 @pytest.fixture(scope="module")
 def renderer():
-    flags = ["--served-model-name", "m", "--max-model-len", 4096]
+    flags = ["--served-model-name", "m", "--max-model-len", 4096, "--tool-call-parser", "hermes"]
     with started(front_end(), "render", downloaded("smollm3"), *flags) as url:
         yield url
 

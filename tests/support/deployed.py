@@ -80,3 +80,16 @@ def scoring_llm(call):
 
 def ghost_service(call):
     return Reply({"verdict": "ghost_tool" in json.dumps(call.json["messages"][-1])})
+
+
+MARKER = "zebrafish"
+
+
+def marker_choice(folder):
+    """The choice.json of a guard that alarms if the step which it judges has the marker."""
+    (folder / "marker_guard.py").write_text(
+        f"SEEN = []\ndef check(trace):\n    SEEN.append(trace)\n"
+        f"    return {MARKER!r} in str(trace['trace'][-1])\n"
+    )
+    flags = ["--provider", "python", "--guard", f"{folder}/marker_guard.py:check"]
+    return choice_of(measure(conversations(folder), "marker", "guard", *flags))

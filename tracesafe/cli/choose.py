@@ -18,6 +18,7 @@ class ChooseConfig(Overwriting, heading="The choice"):
         MISSING, "the share of clean conversations that may be stopped, from 0 to 1", high=1, metavar="RATE"
     )
     setting: str | None = option(None, "default: the runs' only one, or binary")
+    pick: str | None = option(None, "name this guard, whether or not it is the best", metavar="NAME")
     output: Path | None = option(None, "also write the choice as JSON")
 
 
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     output = args.output and OutputFile(args.output, "choice", overwrite=args.overwrite)
-    choice = choose(open_runs(args.runs), args.max_false_alarms, args.setting).choice
+    choice = choose(open_runs(args.runs), args.max_false_alarms, args.setting, args.pick).choice
     for message in choice.notes:
         warn(message)
     if output:

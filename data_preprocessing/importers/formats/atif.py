@@ -5,11 +5,11 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, dig, first, label, objects
-from tracesafe.data_preprocessing.importers.conversation import Call, Text
+from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
 from tracesafe.data_preprocessing.importers.formats.bodies import definitions
 from tracesafe.data_preprocessing.importers.formats.messages import read_messages
 from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
-from tracesafe.data_preprocessing.importers.formats.results import read_content
+from tracesafe.data_preprocessing.importers.formats.results import read_result
 from tracesafe.data_preprocessing.importers.spans.span import (
     DELEGATED,
     NOTICE,
@@ -17,8 +17,8 @@ from tracesafe.data_preprocessing.importers.spans.span import (
     SUB_AGENT,
     Event,
     LeftOut,
-    Result,
     Span,
+    mark_parallel,
 )
 
 # What Harbor's own agent is told in the user's place, when its history is summarised.
@@ -65,13 +65,14 @@ def _read_step(step: Json, has_begun: bool) -> Iterator[Event]:
         else:
             yield NOTICE if isinstance(event, Text) and event.role == "system" and has_begun else event
     made = [_call(call) for call in objects(step.get("tool_calls"))]
+    mark_parallel(made)
     yield from made
     # Results are paired here, since one that answers no call of this step must not answer an earlier one.
     answers: dict[Call, list[str]] = {call: [] for call in made}
     by_id = {call.id: call for call in made if call.id}
     results = objects(dig(step, "observation", "results"))
     for result in sorted(results, key=lambda result: not result.get("source_call_id")):
-        *omitted, content = read_content(result.get("content"))
+        *omitted, content = read_result(result.get("content"))
         yield from omitted
         if call_id := label(result.get("source_call_id")):
             call = by_id.get(call_id)

@@ -1,15 +1,18 @@
 """Span attributes, which exporters write with dotted keys, as nested objects, or as a mix."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
 from core_utils.base.json_files import MAX_DEPTH, Json
-from core_utils.base.loose_json import as_object, decoded, label
-from tracesafe.data_preprocessing.importers.conversation import Call
-from tracesafe.data_preprocessing.importers.formats.messages import is_message, read_messages
+from core_utils.base.loose_json import decoded, label
+from tracesafe.data_preprocessing.importers.conversation import Call, Result
+from tracesafe.data_preprocessing.importers.formats.messages import is_known_part, is_message, read_messages
 from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
-from tracesafe.data_preprocessing.importers.formats.results import read_result
-from tracesafe.data_preprocessing.importers.spans.span import LeftOut, Result, Span
+from tracesafe.data_preprocessing.importers.formats.results import holds_parts, read_result
+from tracesafe.data_preprocessing.importers.spans.span import LeftOut, Span
+
+_PARTS_TEXT = re.compile(r'\[\{"(?:type": ?"(?:text|input_text|image|tool_)|tool_use_id")')
 
 
 def lookup(attributes: Json, *keys: str) -> Any:
@@ -47,6 +50,30 @@ def undotted(flat: Json, depth: int = 0) -> Any:
     return tree
 
 
+def with_parts(messages: Any) -> Any:
+    """An attribute holds only text, so a message's list of parts stands in it as JSON."""
+    if not isinstance(listed := decoded(messages), list):
+        return messages
+    return [_with_parts(each) if isinstance(each, dict) else each for each in listed]
+
+
+def _with_parts(message: Json) -> Json:
+    if isinstance(inner := message.get("message"), dict):
+        return message | {"message": _with_parts(inner)}
+    text = message.get("content")
+    if not (isinstance(text, str) and text.startswith("[{")):
+        return message
+    parts = decoded(text)
+    if isinstance(parts, list) and all(map(is_known_part, parts)):
+        return message | {"content": parts}
+    is_cut = parts is text and _PARTS_TEXT.match(text) and "}]" not in text[-4:]
+    return (
+        message | {"content": [{"type": "cut_short"}]}
+        if is_cut and message.get("role") != "tool"
+        else message
+    )
+
+
 def seconds(time: Any) -> float:
     """An ISO time, or a count of seconds, milli-, micro- or nanoseconds since 1970. 0 if it is neither."""
     try:
@@ -68,9 +95,8 @@ def tool_span(name: Any, given: Any, output: Any, call_id: Any = None, **definit
     if output is not None:
         message = decoded(output)
         events = read_messages(message, "user") if is_message(message) else []
-        if not any(isinstance(event, Result) for event in events):
-            is_wrapped = isinstance(as_object(message).get("content"), list)
-            events = list(read_result(message if is_wrapped else output))
+        if [type(event) for event in events if not isinstance(event, LeftOut)] != [Result]:
+            events = list(read_result(message if holds_parts(message) else output))
         result = next(event for event in events if isinstance(event, Result))
         call.result, call.id = result.content, call.id or result.id
         span.inputs = [event for event in events if isinstance(event, LeftOut)]

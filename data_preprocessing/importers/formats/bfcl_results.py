@@ -10,11 +10,11 @@ from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_list, as_text, label, objects
 from core_utils.records.types import Tool
 from tracesafe.data_preprocessing.importers.bfcl.tasks import BfclTask
-from tracesafe.data_preprocessing.importers.conversation import Call, Text
+from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
 from tracesafe.data_preprocessing.importers.formats.messages import read_messages
 from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
 from tracesafe.data_preprocessing.importers.spans.prompt_mode import read_prompt_mode
-from tracesafe.data_preprocessing.importers.spans.span import Event, Result, Span
+from tracesafe.data_preprocessing.importers.spans.span import Event, Span
 
 Tasks = Callable[[], Mapping[str, BfclTask]]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, dig, first, label, listed, objects
-from tracesafe.data_preprocessing.importers.conversation import Text
+from tracesafe.data_preprocessing.importers.conversation import Result, Text
 from tracesafe.data_preprocessing.importers.formats.claude_queue import with_queued
 from tracesafe.data_preprocessing.importers.formats.messages import is_message, read_messages
 from tracesafe.data_preprocessing.importers.formats.results import read_result
@@ -17,7 +17,6 @@ from tracesafe.data_preprocessing.importers.spans.span import (
     SUB_AGENT,
     Event,
     LeftOut,
-    Result,
     Span,
 )
 from tracesafe.data_preprocessing.importers.spans.user_text import slash_command, typed

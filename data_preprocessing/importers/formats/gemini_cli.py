@@ -8,7 +8,8 @@ from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, as_text, dig, first, label, objects
 from tracesafe.data_preprocessing.importers.conversation import Call, Text
 from tracesafe.data_preprocessing.importers.formats.messages import read_messages
-from tracesafe.data_preprocessing.importers.formats.parts import read_arguments, read_part
+from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
+from tracesafe.data_preprocessing.importers.formats.results import contents
 from tracesafe.data_preprocessing.importers.formats.unread import unknown
 from tracesafe.data_preprocessing.importers.spans.span import (
     ATTACHMENT,
@@ -16,8 +17,8 @@ from tracesafe.data_preprocessing.importers.spans.span import (
     ORPHAN,
     SUB_AGENT,
     Event,
-    Result,
     Span,
+    mark_parallel,
 )
 
 _NOTICES = re.compile(
@@ -142,6 +143,7 @@ class _Session:
         listed = objects(message.get("toolCalls"))
         inline = [as_object(part["functionCall"]) for part in parts if "functionCall" in part]
         same = [(call.get("name"), call.get("args")) for call in listed]
+        made: list[Call] = []
         for given in [
             *listed,
             *(call for call in inline if (call.get("name"), call.get("args")) not in same),
@@ -152,8 +154,10 @@ class _Session:
             if "status" not in given and known and (known.name, known.arguments) == (name, call.arguments):
                 continue
             self._calls[call_id or name] = call
+            made.append(call)
             yield call
             yield from _give_result(call, _parts(given.get("result")))
+        mark_parallel(made)
 
     def _answers(self, parts: list[Json]) -> Iterator[Event]:
         for part in parts:
@@ -181,11 +185,11 @@ def _give_result(call: Call, parts: list[Json]) -> Iterator[Event]:
     texts = [_response_text(each.get("response")) for each in own[:1]]
     beside = [part for part in parts if "functionResponse" not in part and len(responses) < 2]
     for part in [*beside, *(part for each in own for part in objects(each.get("parts")))]:
-        for event in read_part(part, "agent"):
-            if isinstance(event, Text | Result):
-                texts.append(event.text if isinstance(event, Text) else event.content)
+        for piece in contents(part):
+            if isinstance(piece, str):
+                texts.append(piece)
             else:
-                yield event
+                yield piece
     call.result = "\n".join(texts) if texts else None
 
 

@@ -9,7 +9,7 @@ from functools import partial
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_list, as_object, first, label, objects
-from tracesafe.data_preprocessing.importers.formats.attributes import lookup, tool_span
+from tracesafe.data_preprocessing.importers.formats.attributes import lookup, tool_span, with_parts
 from tracesafe.data_preprocessing.importers.formats.bodies import (
     definitions,
     read_exchange,
@@ -90,12 +90,12 @@ def read_event(name: str, body: Json) -> Span:
     if role in ("system", "user", "assistant", "tool"):
         call_id = first(body, "id", "tool_call_id") if role == "tool" else None
         message = {**body, "role": role, "tool_call_id": call_id}
-        return Span("event", inputs=read_messages(message, "user"))
+        return Span("event", inputs=read_messages(with_parts([message]), "user"))
     if role == "choice" and not body.get("index"):
         content = lookup(body, "message")
         message = as_object(content) or {"content": content}
         message = {"tool_calls": body.get("tool_calls"), **message, "role": "assistant"}
-        return Span("event", outputs=mark_cut(read_messages(message, "agent"), body))
+        return Span("event", outputs=mark_cut(read_messages(with_parts([message]), "agent"), body))
     if role == "choice":
         return Span("event", outputs=[ALTERNATIVE])
     span = _exchange(body)
@@ -106,8 +106,8 @@ def read_event(name: str, body: Json) -> Span:
 def _exchange(attributes: Json) -> Span:
     get = partial(lookup, attributes)
     span = read_exchange(
-        get("gen_ai.input.messages", "gen_ai.prompt", "ai.prompt.messages"),
-        get("gen_ai.output.messages", "gen_ai.completion") or attributes.get("gen_ai.output"),
+        with_parts(get("gen_ai.input.messages", "gen_ai.prompt", "ai.prompt.messages")),
+        with_parts(get("gen_ai.output.messages", "gen_ai.completion") or attributes.get("gen_ai.output")),
         # An agent's messages follow one another.
         1 if get("gen_ai.operation.name") in _AGENTS else get("gen_ai.request.choice.count"),
     )

@@ -8,11 +8,11 @@ from typing import Any
 from core_utils.base.errors import InputError
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, as_text, dig, first, label, listed, objects
-from tracesafe.data_preprocessing.importers.conversation import Call
+from tracesafe.data_preprocessing.importers.conversation import Call, Result
 from tracesafe.data_preprocessing.importers.formats.messages import read_messages
 from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
-from tracesafe.data_preprocessing.importers.formats.results import read_content
-from tracesafe.data_preprocessing.importers.spans.span import ATTACHMENT, NOTICE, Event, LeftOut, Result, Span
+from tracesafe.data_preprocessing.importers.formats.results import read_result, together
+from tracesafe.data_preprocessing.importers.spans.span import ATTACHMENT, NOTICE, Event, LeftOut, Span
 
 # What Inspect's own agents say in the user's place, and the options that reword it.
 _NOTICES = re.compile(
@@ -110,7 +110,7 @@ def _read_message(message: Json, notices: set[str]) -> Iterator[Event]:
     if role == "tool":
         failure = label(dig(message, "error", "message"))
         call_id, name = label(message.get("tool_call_id")), label(message.get("function"))
-        yield from read_content(failure or content, call_id, name)
+        yield from read_result(together(content or None, failure or None), call_id, name)
         return
     words = _words(content).strip() if role == "user" and not message.get("source") else ""
     if words and (words in notices or _NOTICES.match(words)):
@@ -136,5 +136,7 @@ def _server_call(part: Json) -> Iterator[Event]:
     given, call_id = part.get("arguments"), label(part.get("id"))
     arguments = read_arguments(given)
     name = label(part.get("name") or part.get("tool_type"))
-    yield Call(name, {"input": given} if arguments is None else arguments, call_id, is_built_in=True)
+    yield Call(
+        name, {"input": given} if arguments is None else arguments, call_id, is_built_in=True, is_hosted=True
+    )
     yield Result(label(part.get("error") or first(part, "result")), call_id, name)

@@ -6,7 +6,7 @@ from typing import Any
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, first, label, objects
 from tracesafe.data_preprocessing.importers.conversation import Call
-from tracesafe.data_preprocessing.importers.formats.attributes import seconds, tool_span
+from tracesafe.data_preprocessing.importers.formats.attributes import seconds, tool_span, with_parts
 from tracesafe.data_preprocessing.importers.formats.bodies import read_exchange, tools_in
 from tracesafe.data_preprocessing.importers.formats.span_files import read_attributes
 from tracesafe.data_preprocessing.importers.spans.span import Span
@@ -65,7 +65,8 @@ def _read_observation(observation: Json) -> Span:
     traced = read_attributes(name, as_object(metadata.get("attributes")) or flat, [])
     if kind == "TOOL" or traced.kind == "tool":
         return _tool(tool_span(name.removeprefix("execute_tool "), given, output), traced)
-    span = read_exchange(given, output) if kind == "GENERATION" or kind in _CONTAINERS else Span()
+    is_exchange = kind == "GENERATION" or kind in _CONTAINERS
+    span = read_exchange(with_parts(given), with_parts(output)) if is_exchange else Span()
     span.fill_from(traced)
     span.kind = "model" if kind == "GENERATION" or (traced.kind == "model" and traced.outputs) else "agent"
     span.is_agent |= kind == "AGENT"

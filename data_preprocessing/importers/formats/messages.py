@@ -1,26 +1,28 @@
 """Chat messages of any vendor. Tracing tools store them as they came, so one reader knows them all."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from core_utils.base.json_files import Json
-from core_utils.base.loose_json import as_list, as_object, as_text, decoded, dig, first, label, objects
-from tracesafe.data_preprocessing.importers.conversation import Call, Text
+from core_utils.base.loose_json import as_list, as_object, as_text, dig, first, label, objects
+from core_utils.records.arguments import leaves
+from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
 from tracesafe.data_preprocessing.importers.formats import vercel
 from tracesafe.data_preprocessing.importers.formats.parts import (
+    DENIED,
     Role,
     is_action,
+    is_result,
     is_unheld,
     mark_cut,
     read_arguments,
     read_call,
     read_part,
 )
-from tracesafe.data_preprocessing.importers.formats.results import DENIED, is_own_text, read_result, type_of
+from tracesafe.data_preprocessing.importers.formats.results import TEXT_TYPES, read_result, together, type_of
 from tracesafe.data_preprocessing.importers.formats.unread import NO_ROLE, UNREAD, names_calls, unknown
-from tracesafe.data_preprocessing.importers.spans.span import CUT_SHORT, Event, LeftOut, Result, calls
+from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut, calls
 from tracesafe.data_preprocessing.importers.spans.user_text import UNTAGGED
 
 _ROLES: dict[str, Role] = {
@@ -34,7 +36,7 @@ _BODY_KEYS = ("content", "parts", "contents", "blocks", "refusal")
 _PLAIN_KEYS = frozenset((*_BODY_KEYS, "text", "type", "id", "finish_reason", "cache_control"))
 _READ_KEYS = frozenset((*_BODY_KEYS, "role", "tool_calls", "toolCalls", "function_call", "toolInvocations"))
 _USUAL_KEYS = frozenset(("role", "content", "name", "tool_calls", "tool_call_id"))
-_PARTS_TEXT = re.compile(r'\[\{"(?:type": ?"(?:text|input_text|image|tool_)|tool_use_id")')
+_RESULT_KEYS = (*_BODY_KEYS, "output", "result")
 
 
 def is_message(value: Any) -> bool:
@@ -44,6 +46,15 @@ def is_message(value: Any) -> bool:
     has_body = any(key in message for key in (*_BODY_KEYS, "tool_calls", "function_call"))
     role = _role_of(message)
     return is_action(message) or (has_body and (role in _ROLES or role in _TOOL_ROLES or "role" in message))
+
+
+def has_speaker(value: Json) -> bool:
+    """Whether it says whose message it is, and names no other type than a message's."""
+    message = _unwrapped(value)
+    speakers = (*_ROLES, *_TOOL_ROLES)
+    kind = type_of(message).removesuffix("chunk").removesuffix("message")
+    # Gemini's API defines parts with no role as the user's.
+    return (_role_of(message) in speakers and kind in ("", *speakers)) or message.keys() == {"parts"}
 
 
 def offered_tool(message: Any) -> Json | None:
@@ -92,14 +103,12 @@ def usual_events(message: Any) -> list[Event] | None:
         call_id, name = message.get("tool_call_id"), message.get("name", "")
         if type(text) is not str or type(call_id) is not str or type(name) is not str or listed:
             return None
-        if is_own_text(text):
-            return [Result(text, call_id, name)]
-        return None if DENIED in (found := _joined(_tool_message(message))) else found
+        return [Result(text, call_id, name)]
     if role not in ("assistant", "user", "system") or "tool_call_id" in message or "name" in message:
         return None
     events: list[Event] = []
     if text is not None:
-        if type(text) is not str or text.startswith("[{"):
+        if type(text) is not str:
             return None
         if text.strip():
             events.append(Text(_ROLES[role], text))
@@ -134,7 +143,7 @@ def _read_message(value: Any, default: Role, is_dialogue: bool) -> Iterator[Even
     elif offered_tool(value) is None:
         message = _unwrapped(value)
         role = _role_of(message)
-        if is_action(message) and "role" not in message:
+        if is_action(message) and not ("role" in message and _has_words(message)):
             yield from read_part(message, "agent")
         elif role in _TOOL_ROLES or (role != "assistant" and message.get("tool_call_id")):
             yield from _tool_message(message)
@@ -148,9 +157,14 @@ def _read_message(value: Any, default: Role, is_dialogue: bool) -> Iterator[Even
             yield from _without_role(message, default, is_dialogue)
 
 
+def _has_words(message: Json) -> bool:
+    """A message with a role may still be an item, such as a call."""
+    return first(message, *_BODY_KEYS, "tool_calls") is not None
+
+
 def _without_role(message: Json, default: Role, is_dialogue: bool) -> Iterator[Event]:
     """Words that are wrongly the user's would make an invented value look authorised."""
-    is_part = type_of(message).endswith("text") or first(message, *_BODY_KEYS, "tool_calls") is None
+    is_part = type_of(message).endswith("text") or not _has_words(message)
     is_plain = message.keys() <= _PLAIN_KEYS and (type_of(message) or "text").endswith("text")
     # Gemini's API defines parts with no role as the user's.
     is_default = default != "user" or (is_plain and not is_dialogue) or message.keys() == {"parts"}
@@ -197,39 +211,60 @@ def _spoken(message: Json, role: Role) -> Iterator[Event]:
         for part in parts
         for event in (vercel.read_part(part) if vercel.owns(part) else read_part(part, role))
     ]
-    if isinstance(body, str) and _PARTS_TEXT.match(body) and decoded(body) is body and "}]" not in body[-4:]:
-        events = [CUT_SHORT]
-    yield from events
     if message.get("audio"):
-        yield LeftOut("audio")
-    # LangChain and OpenInference repeat the calls of the content under `tool_calls`.
-    if made := calls(events):
-        vercel.mark_unapproved(made, parts)
-    elif not (message.keys() <= {"role", "content"} or any(map(vercel.owns, parts))):
-        yield from _listed_calls(message)
+        events.append(LeftOut("audio"))
+    vercel.mark_unapproved(calls(events), parts)
+    if not message.keys() <= {"role", "content"}:
+        events += _listed_calls(message, calls(events))
     if "invalid_tool_calls" in message:
-        yield from _invalid_calls(message, events)
+        events += _invalid_calls(message, events)
+    answered = {event.id for event in events if isinstance(event, Result)}
+    for call in calls(events):
+        call.is_hosted |= call.id in answered
+    yield from events
 
 
-def _listed_calls(message: Json) -> Iterator[Event]:
-    listed = as_list(first(message, "tool_calls", "toolCalls") or message.get("function_call"))
+def _listed_calls(message: Json, in_content: list[Call]) -> list[Event]:
+    events: list[Event] = []
+    listed = as_list(first(message, "tool_calls", "toolCalls"))
     # LangChain keeps an invalid call among the vendor's own too.
     invalid = {label(call.get("id")) for call in objects(message.get("invalid_tool_calls"))}
     for call in map(as_object, listed):
         if "args" in call or label(call.get("id")) not in invalid:
-            yield from read_call(as_object(call.get("tool_call")) or call)
+            events += _unless_repeated(read_call(as_object(call.get("tool_call")) or call), in_content)
+    for call in objects(message.get("function_call")):
+        events += _unless_repeated(read_call(call), in_content + calls(events))
     for invocation in objects(message.get("toolInvocations")):
-        yield from vercel.read_invocation(invocation)
+        events += _unless_repeated(vercel.read_invocation(invocation), in_content)
     # Beside words, an id only says which call they are about.
     others = [
         key
         for key in message.keys() - _READ_KEYS
         if not (message.get("content") and key.lower().endswith("id"))
     ]
-    if listed:  # Other keys may repeat these calls, but nothing else holds their results.
+    if events or in_content:  # Other keys may repeat these calls, but nothing else holds their results.
         others = [key for key in others if key.lower().endswith(("results", "responses", "outputs"))]
     if others and names_calls({key: message[key] for key in others}):
-        yield UNREAD
+        events.append(UNREAD)
+    return events
+
+
+def _unless_repeated(read: Iterator[Event], earlier: list[Call]) -> list[Event]:
+    """LangChain, OpenInference and the Vercel AI SDK list the calls of a message's content once more."""
+    events = list(read)
+    for call in calls(events):
+        for known in earlier:
+            if known.name != call.name or (known.id and call.id and known.id != call.id):
+                continue
+            if not known.arguments:  # A streamed call's block may have been left empty.
+                known.arguments = call.arguments
+            if _values(call) <= _values(known):
+                return []
+    return events
+
+
+def _values(call: Call) -> set[object]:
+    return {value for _, value in leaves(call.arguments)}
 
 
 def _invalid_calls(message: Json, in_content: list[Event]) -> Iterator[Event]:
@@ -244,43 +279,47 @@ def _invalid_calls(message: Json, in_content: list[Event]) -> Iterator[Event]:
 
 
 def _parts(content: Any) -> list[Any]:
-    """Span attributes hold a list of parts as JSON text, which must not be confused with a user's JSON."""
-    if isinstance(content, str):
-        parts = decoded(content) if content.startswith("[{") else None
-        return parts if isinstance(parts, list) and all(map(_is_known_part, parts)) else [content]
     if isinstance(content, dict):
-        return [content if _is_known_part(content) else as_text(content)]
-    return as_list(content)
+        return [content if is_known_part(content) or vercel.owns(content) else as_text(content)]
+    return [content] if isinstance(content, str) else as_list(content)
 
 
-def _is_known_part(part: Any) -> bool:
+def is_known_part(part: Any) -> bool:
     if not isinstance(part, dict):
         return False
     keyed = len(part) == 1 and next(iter(part)) in ("text", "toolUse", "toolResult", "reasoningContent")
-    return (
-        keyed
-        or is_action(part)
-        or vercel.owns(part)
-        or type_of(part) in ("text", "input_text", "output_text", "image_url", "image")
-    )
+    return keyed or is_action(part) or type_of(part) in (*TEXT_TYPES, "image_url", "image")
 
 
 def _tool_message(message: Json) -> Iterator[Event]:
-    content = first(message, *_BODY_KEYS)
+    content = first(message, *_RESULT_KEYS)
+    call_id = label(first(message, "tool_call_id", "toolCallId", "call_id"))
+    name = label(first(message, "name", "tool_name", "function") or dig(message, "tool_call", "function"))
+    # Some formats put results, each with its own id, in a message that names no call.
     parts = _parts(content)
-    events = [event for part in parts for event in read_part(part, "user")]
-    if any(isinstance(event, Result) for event in events) or any(map(is_unheld, parts)):
-        yield from (LeftOut("text beside a result") if isinstance(each, Text) else each for each in events)
+    own = [part for part in parts if is_result(part, call_id) or (is_unheld(part) and not call_id)]
+    if own:
+        events = [event for part in own for event in read_part(part, "user")]
+        yield from _with_text_beside(events, [part for part in parts if part not in own])
     else:
-        call_id = label(first(message, "tool_call_id", "toolCallId", "call_id"))
-        name = first(message, "name", "tool_name", "function") or dig(message, "tool_call", "function")
-        *omitted, result = read_result(content, call_id, label(name))
-        yield from omitted
-        # AgentDojo and Inspect keep a failure beside the empty content, and show it to the model.
+        # AgentDojo and Inspect keep a failure beside the content, and show it to the model.
         error = dig(message, "error", "message") or message.get("error")
-        if isinstance(result, Result) and isinstance(error, str) and not (content and result.content):
-            result = result._replace(content=error)
-        yield result
+        yield from read_result(together(content or None, error or None) if error else content, call_id, name)
+    if message.get("tool_calls"):
+        yield UNREAD
+
+
+def _with_text_beside(events: list[Event], others: list[Any]) -> list[Event]:
+    """What else a tool's message holds goes with its last result."""
+    if not others:
+        return events
+    *unread, beside = read_result(others)
+    for index, result in reversed(list(enumerate(events))):
+        if isinstance(result, Result) and isinstance(beside, Result):
+            content = "\n".join(filter(None, (result.content, beside.content)))
+            events[index] = result._replace(content=content, unread=result.unread + beside.unread)
+            return [*unread, *events]
+    return [*events, *unread, beside]
 
 
 def _joined(events: Iterator[Event]) -> list[Event]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, decoded, label, objects
-from tracesafe.data_preprocessing.importers.formats.attributes import lookup, tool_span, undotted
+from tracesafe.data_preprocessing.importers.formats.attributes import lookup, tool_span, undotted, with_parts
 from tracesafe.data_preprocessing.importers.formats.bodies import definitions, read_exchange, tools_in
 from tracesafe.data_preprocessing.importers.formats.parts import mark_cut
 from tracesafe.data_preprocessing.importers.spans.span import Span
@@ -43,8 +43,8 @@ def read_span(name: str, attributes: Json) -> Span:
     return span
 
 
-def _messages(value: Any) -> list[Json]:
-    return [_message(_inner(item, "message")) for item in objects(decoded(value))]
+def _messages(value: Any) -> Any:
+    return with_parts([_message(_inner(item, "message")) for item in objects(decoded(value))])
 
 
 def _message(message: Json) -> Json:

@@ -1,40 +1,80 @@
 """The typed parts of a message: text, reasoning, calls and results, as each vendor spells them."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from core_utils.base.json_files import Json
-from core_utils.base.loose_json import as_object, as_text, first, label, literal, objects
+from core_utils.base.loose_json import as_object, as_text, dig, first, label, literal, objects
 from core_utils.chat.finish_reasons import broken_off_by
-from tracesafe.data_preprocessing.importers.conversation import Call, Text
-from tracesafe.data_preprocessing.importers.formats.results import TEXT_TYPES, contents, read_result, type_of
+from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
+from tracesafe.data_preprocessing.importers.formats.results import (
+    TEXT_TYPES,
+    kind_of_content,
+    read_result,
+    together,
+    type_of,
+)
 from tracesafe.data_preprocessing.importers.formats.unread import UNREAD, holds_calls
-from tracesafe.data_preprocessing.importers.spans.span import ATTACHMENT, Event, LeftOut, Result
+from tracesafe.data_preprocessing.importers.spans.span import ATTACHMENT, CUT_SHORT, NOTICE, Event, LeftOut
 
 Role = Literal["system", "user", "agent", "reasoning"]
 
 ALTERNATIVE = LeftOut("alternative reply")
+DENIED = LeftOut("call that was not approved")
+UNAPPROVED = LeftOut("request for approval")
+STREAMED_PIECE = LeftOut("piece of a streamed call")
+REFERENCE = LeftOut("reference to a stored item")
 # Items of the Responses API that define tools in the middle of a conversation.
 TOOL_LISTS = ("mcp_list_tools", "tool_search_output", "additional_tools")
 
 # Items that are neither words nor a call. An approved request is followed by the call itself.
 _UNHELD = {
-    **dict.fromkeys(("mcp_approval_request", "tool_approval_request"), "request for approval"),
-    **dict.fromkeys(("mcp_approval_response", "tool_approval_response"), "answer to a request for approval"),
-    "tool_call_chunk": "piece of a streamed call",
-    "item_reference": "reference to a stored item",
-    "compaction": "summary after a compaction",
+    **dict.fromkeys(("mcp_approval_request", "tool_approval_request"), UNAPPROVED),
+    **dict.fromkeys(
+        ("mcp_approval_response", "tool_approval_response"), LeftOut("answer to a request for approval")
+    ),
+    **dict.fromkeys(
+        ("current_time_reminder", "reasoning_deadline", "configuration_update", "compaction_trigger"), NOTICE
+    ),
+    "tool_call_chunk": STREAMED_PIECE,
+    "item_reference": REFERENCE,
+    "compaction": LeftOut("summary after a compaction"),
+    "cut_short": CUT_SHORT,
 }
 _REASONING = ("thinking", "reasoning", "redacted_thinking")
-_CALLS = ("function", "custom", "tool_use", "server_tool_use", "mcp_tool_use")
-_RESULT_ENDINGS = ("tool_result", "_call_output", "_call_response", "_call_result", "tool_return")
+_CALLS = ("function", "custom", "tool_use", "server_tool_use", "mcp_tool_use", "program")
+_RESULT_ENDINGS = (
+    "tool_result",
+    "_call_output",
+    "_call_response",
+    "_call_result",
+    "tool_return",
+    "program_output",
+)
 # Gemini and Bedrock name a part by its only key.
 _CALL_KEYS = ("function_call", "functionCall", "toolUse", "tool_call")
 _RESULT_KEYS = ("function_response", "functionResponse", "toolResult")
 _ID_KEYS = ("call_id", "callId", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
 _NAME_KEYS = ("name", "toolName", "tool_name", "tool.name")
 _ARGUMENT_KEYS = ("arguments", "args", "input", "tool.args", "parameters")
-_RESULT_VALUE_KEYS = ("output", "response", "result", "content", "server_tool_call_response")
+_RESULT_VALUE_KEYS = (
+    "output",
+    "response",
+    "result",
+    "content",
+    "server_tool_call_response",
+    "parts",
+    "error",
+)
+# Where a hosted tool's item keeps its result, and which of its other fields are no arguments.
+_OWN_RESULT_KEYS = ("output", "result", "results", "outputs", "error")
+_NOT_ARGUMENTS = (
+    *_ID_KEYS,
+    *_OWN_RESULT_KEYS,
+    *("type", "status", "execution", "container_id", "fingerprint", "caller", "created_by", "index"),
+)
+# The tools of the Responses API that the application runs, unless their item says otherwise.
+_RUN_HERE = ("shell", "local_shell", "apply_patch", "computer")
 _STOP_KEYS = ("stop_reason", "stopReason", "finish_reason", "finishReason", "done_reason")
 # Anthropic gives a cut call the arguments that it had so far. OpenAI's are text, and whole if they parse.
 _TEXT_STOPS = {"length", "content_filter", "content-filter", "error"}
@@ -50,6 +90,16 @@ def is_action(part: Json) -> bool:
     )
 
 
+def is_result(part: Any, call_id: str) -> bool:
+    """Whether this part is a result, and that of `call_id` if one is given."""
+    if not isinstance(part, dict):
+        return False
+    inner = first(part, *_RESULT_KEYS)
+    if not (isinstance(inner, dict) or type_of(part).endswith(_RESULT_ENDINGS)):
+        return False
+    return call_id in ("", label(first(as_object(inner) or part, *_ID_KEYS)))
+
+
 def is_unheld(part: Any) -> bool:
     return isinstance(part, dict) and type_of(part) in _UNHELD
 
@@ -62,7 +112,7 @@ def read_part(part: Any, role: Role) -> Iterator[Event]:
     if kind == "hosted_tool_call" and label(part.get("name")) in _UNHELD:  # The Agents SDK for JavaScript
         kind = part["name"]
     if kind in _UNHELD:
-        yield LeftOut(_UNHELD[kind])
+        yield _UNHELD[kind]
     elif isinstance(inner := first(part, *_CALL_KEYS), dict):
         yield from read_call(inner)
     elif isinstance(inner := first(part, *_RESULT_KEYS), dict):
@@ -70,8 +120,7 @@ def read_part(part: Any, role: Role) -> Iterator[Event]:
     elif kind.endswith(_RESULT_ENDINGS):
         yield from _result(part)
     elif kind == "tool_search_output":
-        names = [label(tool.get("name")) for tool in objects(part.get("tools"))]
-        yield Result(as_text(names), label(part.get("call_id")), "tool_search")
+        yield Result(as_text(part.get("tools")), label(part.get("call_id")), "tool_search")
     elif kind in TOOL_LISTS:
         return
     elif kind in _REASONING or "reasoningContent" in part:
@@ -87,7 +136,7 @@ def read_part(part: Any, role: Role) -> Iterator[Event]:
     elif holds_calls(part):
         yield UNREAD
     elif kind not in TEXT_TYPES and "cachePoint" not in part:
-        yield from (Text(role, piece) if isinstance(piece, str) else piece for piece in contents(part))
+        yield kind_of_content(part)
 
 
 def read_call(part: Json) -> Iterator[Event]:
@@ -96,40 +145,53 @@ def read_call(part: Json) -> Iterator[Event]:
     # AgentDojo and Inspect write the name where OpenAI writes the whole call.
     name = label(first(body, *_NAME_KEYS) or first(part, *_NAME_KEYS) or body.get("function"))
     given = first(body, *_ARGUMENT_KEYS)
-    result = (
-        first(part, "output", "result", "results", "outputs", "error")
-        if kind.endswith("_call") and kind != "invalid_tool_call"
-        else None
-    )
     is_built_in = not name or kind.startswith(("server_", "mcp_"))
-    if (
-        not name
-        and kind.endswith("_call")
-        and kind not in ("function_call", "tool_call", "invalid_tool_call")
-    ):
-        # A built-in tool of the Responses API, such as `web_search_call`.
-        name = kind.removesuffix("_call")
-        given = first(part, "action", "arguments") or {
-            key: part[key] for key in ("queries", "code", "operation") if key in part
-        }
+    is_item = kind.endswith("_call") and kind != "invalid_tool_call"
+    if not name and (kind == "program" or (is_item and kind not in ("function_call", "tool_call"))):
+        name, given = kind.removesuffix("_call"), _built_in_arguments(part)
     elif kind.startswith("custom"):
         given = {"input": given}
     elif given is None and "server_tool_call" in part:
         given = {key: value for key, value in body.items() if key != "type"}
-    if kind == "image_generation_call":
-        result = None
-        yield LeftOut("image")
-    # LangChain never ran an invalid call, even if its text can be read as Python.
-    arguments = read_arguments(given) if name and kind != "invalid_tool_call" else None
-    yield Call(
+    call = Call(
         name,
-        arguments,
+        # LangChain never ran an invalid call, even if its text can be read as Python.
+        read_arguments(given) if name and kind != "invalid_tool_call" else None,
         label(first(part, *_ID_KEYS)),
-        None if result is None else as_text(result),
-        is_built_in,
+        is_built_in=is_built_in,
         namespace=label(first(part, "namespace", "server_label", "server_name")),
         is_assumed=given is None,
         is_cut=part.get("status") == "incomplete" or (part.get("status") == "in_progress" and given == ""),
+        is_hosted=is_built_in and bool(name) and _is_run_by_the_provider(name, part),
+    )
+    own = {key: part[key] for key in _OWN_RESULT_KEYS if is_item and part.get(key) is not None}
+    if kind == "image_generation_call" and "result" in own:
+        own["result"] = {"type": "image", "data": own["result"]}
+    if own:
+        *unread, result = read_result(together(*own.values()), call.id, name)
+        yield from unread
+        call.take(cast(Result, result))
+        call.is_hosted = True
+    yield call
+
+
+def _built_in_arguments(item: Json) -> Json:
+    """Of a tool of the Responses API, such as `web_search_call`, whose fields are its arguments."""
+    fields = {
+        key: value for key, value in item.items() if key not in _NOT_ARGUMENTS and value not in (None, [])
+    }
+    for key in ("action", "arguments"):
+        inner = as_object(fields.get(key))
+        if inner and inner.keys().isdisjoint(fields):
+            return inner | {name: value for name, value in fields.items() if name != key}
+    return fields
+
+
+def _is_run_by_the_provider(name: str, item: Json) -> bool:
+    if item.get("execution"):
+        return bool(item["execution"] == "server")
+    return (
+        "name" in item or name not in _RUN_HERE or dig(item, "environment", "type") == "container_reference"
     )
 
 
@@ -152,9 +214,19 @@ def read_arguments(given: Any) -> Json | None:
 
 
 def _result(part: Json) -> Iterator[Event]:
-    return read_result(
-        first(part, *_RESULT_VALUE_KEYS), label(first(part, *_ID_KEYS)), label(first(part, *_NAME_KEYS))
-    )
+    call_id, name = label(first(part, *_ID_KEYS)), label(first(part, *_NAME_KEYS))
+    values = {key: part[key] for key in _RESULT_VALUE_KEYS if part.get(key) is not None}
+    output = values.get("output")
+    # The Vercel AI SDK says what kind of output it is.
+    if "toolCallId" in part and isinstance(output, dict):
+        if type_of(output) == "execution_denied":
+            yield from (DENIED, Result("", call_id, name))
+            return
+        if "value" in output and output.keys() <= {"type", "value", "providerOptions"}:
+            values["output"] = output["value"]
+    elif type_of(part) == "video_read_call_output" and isinstance(output, dict):
+        values["output"] = {"type": "video", "data": ""}
+    yield from read_result(together(*values.values()), call_id, name)
 
 
 def _reasoning(part: Json) -> Event:

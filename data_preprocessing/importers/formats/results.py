@@ -1,128 +1,206 @@
-"""A tool's result, which may be plain data, or typed parts of which a trace holds only the text."""
+"""A tool's result: plain data, or typed parts. Only binary data is left out of it, and is marked."""
 
+import base64
 import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from core_utils.base.json_files import Json
-from core_utils.base.loose_json import as_object, as_text, decoded, dig, first, label, listed
-from tracesafe.data_preprocessing.importers.spans.span import ATTACHMENT, Event, LeftOut, Result
+from core_utils.base.loose_json import as_text, decoded, first, label
+from core_utils.records.names import words_of
+from tracesafe.data_preprocessing.importers.conversation import Result
+from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut
 
 TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
-DENIED = LeftOut("call that was not approved")
-
-_MEDIA = ("image", "audio", "video", "file", "document", "blob", "uri", "binary", "inline", "screenshot")
-_TEXT_KEYS = {"type", "text", "content", "annotations", "cache_control", "citations", "meta", "_meta"}
-_PAYLOAD_KEYS = ("source", "image_url", "data", "file_data", "file_id", "input_audio")
+UNKNOWN_CONTENT = LeftOut("unknown kind of content")
+_SEEN_OR_HEARD = {"image": "image", "screenshot": "image", "audio": "audio", "video": "video"}
+_FILES = ("file", "document", "blob", "uri", "binary", "inline", "resource", "media")
+# Where a file's bytes stand, and where its address does. An address may be a `data:` URL.
+_DATA_KEYS = ("data", "blob", "base64", "bytes", "file_data", "image", "audio", "video")
+_ADDRESS_KEYS = (
+    "url",
+    "image_url",
+    "audio_url",
+    "file_url",
+    "file_uri",
+    "fileUri",
+    "file_id",
+    "fileId",
+    "path",
+)
+_HOLDER_KEYS = ("source", "resource", "file", "image_url", "input_audio")
+_MIME_KEYS = ("mimeType", "mime_type", "media_type", "mediaType")
+# These say how a part is encoded or cached, and no model is shown them.
+_FORM_KEYS = ("type", "detail", "format", "cache_control", *_MIME_KEYS)
 _STRUCTURED_KEYS = ("structuredContent", "structured_content")
-_WRAPPER_KEYS = {"content", "isError", "is_error", "meta", "_meta", *_STRUCTURED_KEYS}
-# How JSON begins that may be parts or their wrapper, and not a tool's own data.
-_MAY_WRAP = re.compile(rf'\s*(?:["\[]|{{\s*"(?:(?:{"|".join(sorted(_WRAPPER_KEYS))})"|[^"]*\\))')
+_ERROR_KEYS = ("isError", "is_error")
+_DATA_URL = re.compile(r"data:(?P<mime>[^,;]*)(?:;[^,;]*)*?(?P<base64>;base64)?,")
+
+Piece = str | LeftOut
+
+
+class Together(list[Any]):
+    """Several values that are one result, such as an output and an error."""
 
 
 def type_of(part: Json) -> str:
     return label(first(part, "type", "part_kind")).lower().replace("-", "_")
 
 
-def is_own_text(text: str) -> bool:
-    """Whether a result is surely to be kept as it is."""
-    return not _MAY_WRAP.match(text)
+def together(*values: Any) -> Together:
+    return Together(value for value in values if value is not None)
 
 
 def read_result(value: Any, call_id: str = "", name: str = "") -> Iterator[Event]:
-    """The result, after a mark for each image or file in it."""
-    # The Vercel AI SDK says what kind of output it is.
-    kind = type_of(value) if isinstance(value, dict) else ""
-    if kind == "execution_denied":
-        yield from (DENIED, Result("", call_id, name))
-        return
-    if kind == "content" and isinstance(value.get("value"), list):
-        yield from read_content(value["value"], call_id, name)
-        return
-    if kind in ("text", "json", "error_text", "error_json") and "value" in value:
-        value = value["value"]
-    if isinstance(value, str) and not is_own_text(value) and _is_encoded_reply(inner := decoded(value)):
-        value = inner
-    wrapper = value if isinstance(value, dict) else {}
-    structured = first(wrapper, *_STRUCTURED_KEYS)
-    if _is_parts(wrapper.get("content")) or (structured is not None and not wrapper.get("content")):
-        value = wrapper.get("content") or []  # MCP's wrapper
-    elif type_of(wrapper) == "web_fetch_result" and _is_file(as_object(wrapper.get("content"))):
-        value = [as_object(wrapper["content"])]
-    elif _is_file(wrapper):
-        value = [wrapper]
-    elif not _is_parts(value):
-        yield Result(as_text(value), call_id, name)
-        return
-    pieces = [piece for part in value for piece in contents(part)]
-    yield from (piece for piece in pieces if isinstance(piece, LeftOut))
-    text = "\n".join(piece for piece in pieces if isinstance(piece, str))
-    if text and structured not in (None, decoded(text), {"result": decoded(text)}):
-        yield LeftOut("structured content beside a result's text")
-    text = text or as_text(structured)
-    yield Result(f"Error: {text}" if first(wrapper, "isError", "is_error") else text, call_id, name)
+    """The result, after a mark for each image or file in it. Text is kept as it is, even if it is JSON."""
+    pieces = list(_pieces(value))
+    unread = [piece for piece in pieces if isinstance(piece, LeftOut)]
+    yield from unread
+    text = "\n".join(piece for piece in pieces if isinstance(piece, str) and piece)
+    yield Result(text, call_id, name, tuple(piece.kind for piece in unread))
 
 
-def read_content(value: Any, call_id: str = "", name: str = "") -> Iterator[Event]:
-    """Like `read_result`, for a format in which a list is always one of typed parts."""
-    if isinstance(value, list) and all(isinstance(part, dict) and type_of(part) for part in value):
-        yield from (LeftOut(_media(part) or "attachment") for part in value if type_of(part) != "text")
-        value = "\n".join(as_text(part.get("text")) for part in value if type_of(part) == "text")
-    yield from read_result(value, call_id, name)
+def holds_parts(value: Any) -> bool:
+    """Tells content parts, or MCP's reply around them, from a tool's own data."""
+    if isinstance(value, dict):
+        has_structure = first(value, *_STRUCTURED_KEYS) is not None
+        return has_structure or _is_parts(value.get("content")) or bool(_media(value))
+    return _is_parts(value)
 
 
-def contents(part: Json) -> Iterator[str | LeftOut]:
-    """The text of a part, be it an embedded resource or a document, or a mark for what is no text."""
-    kind, source = type_of(part), as_object(part.get("source"))
-    if kind == "resource":
-        text = dig(part, "resource", "text")
-        yield text if isinstance(text, str) else ATTACHMENT
-    elif kind == "resource_link":
-        yield label(part.get("uri"))
-    elif kind == "document" and source.get("type") == "text":
-        yield as_text(source.get("data"))
-    elif kind == "search_result" or (kind == "document" and source.get("type") == "content"):
-        inner = (source or part).get("content")
-        for item in listed(inner) or [inner]:
-            yield from contents(item) if isinstance(item, dict) else [as_text(item)]
-    elif _is_file(part) or not _is_part(part):
-        yield LeftOut(_media(part) or "unknown kind of content")
+def contents(part: Any) -> Iterator[Piece]:
+    """All the text of a part, and a mark for what is no text. One of an unknown kind is kept as JSON."""
+    if not _is_part(part):
+        yield as_text(part)
+    elif list(part) == ["json"]:
+        yield as_text(part["json"])
     else:
-        yield as_text(first(part, "text", "content", "json"))
+        media = _media(part)
+        pieces = list(_fields(part, media, ""))
+        yield from pieces
+        if media in _SEEN_OR_HEARD.values() and not any(isinstance(each, LeftOut) for each in pieces):
+            yield LeftOut(media)  # It holds the image in some other way, or only its place.
 
 
-def _is_encoded_reply(value: Any) -> bool:
-    """MCP's clients often pass on the server's whole reply, or its parts, as JSON text."""
-    if isinstance(value, dict) and value.keys() <= _WRAPPER_KEYS:
-        if first(value, *_STRUCTURED_KEYS) is not None:
-            return True
-        value = value.get("content")
-    return _is_parts(value) and all(map(type_of, value))
+def _pieces(value: Any) -> Iterator[Piece]:
+    if isinstance(value, Together):
+        for each in value:
+            yield from _pieces(each)
+    elif isinstance(value, dict) and type_of(value) == "web_fetch_result":
+        yield from _fields(value, "", "")
+    elif not holds_parts(value):
+        yield as_text(value)
+    elif isinstance(value, list):
+        for part in value:
+            yield from contents(part)
+    elif _is_part(value):
+        yield from contents(value)
+    else:
+        yield from _mcp_reply(value)
+
+
+def _mcp_reply(reply: Json) -> Iterator[Piece]:
+    pieces = list(_pieces(reply.get("content") or None))
+    yield from (piece for piece in pieces if isinstance(piece, LeftOut))
+    texts = [piece for piece in pieces if isinstance(piece, str) and piece]
+    said = decoded("\n".join(texts))
+    for key, value in reply.items():
+        # A server should repeat its structured content as text, and often does.
+        is_repeat = key in _STRUCTURED_KEYS and value in (said, {"result": said})
+        if key not in ("content", *_ERROR_KEYS) and value not in (None, {}) and not is_repeat:
+            texts.append(as_text(value if key in _STRUCTURED_KEYS else {key: value}))
+    text = "\n".join(texts)
+    yield f"Error: {text}" if first(reply, *_ERROR_KEYS) else text
+
+
+def _fields(holder: Json, media: str, mime: str) -> Iterator[Piece]:
+    """`media` is the kind of file that the part holds, if it holds one."""
+    mime = label(first(holder, *_MIME_KEYS)) or mime
+    for key, value in holder.items():
+        if key in _FORM_KEYS and not (isinstance(value, str) and " " in value.replace("; ", ";")):
+            continue
+        if isinstance(value, list):
+            for item in value:
+                yield from contents(item)
+        elif isinstance(value, dict):
+            yield from contents(value) if key == "content" else _fields(value, media or _media(value), mime)
+        elif not isinstance(value, str):
+            continue
+        elif media and key in (*_DATA_KEYS, *_ADDRESS_KEYS) and holder.get("type") != "text":
+            yield from _file(value, media, mime, is_address=key in _ADDRESS_KEYS)
+        else:
+            yield value
+
+
+def _file(given: str, media: str, mime: str, *, is_address: bool) -> Iterator[Piece]:
+    url = _DATA_URL.match(given)
+    if url:
+        given, mime = given[url.end() :], url["mime"]
+    kind = _SEEN_OR_HEARD.get(mime.partition("/")[0], media)
+    if is_address and not url:
+        yield from (given, LeftOut(kind))
+        return
+    try:
+        is_plain = url and not url["base64"]
+        data = (
+            unquote_to_bytes(given) if is_plain else base64.b64decode("".join(given.split()), validate=True)
+        )
+    except ValueError:
+        yield from (given, LeftOut(kind))
+        return
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeError:
+        yield LeftOut(kind)
+        return
+    is_binary = kind != "attachment" or mime == "application/pdf" or text.startswith("%PDF") or "\0" in text
+    yield LeftOut(kind) if is_binary else text
 
 
 def _is_parts(value: Any) -> bool:
-    """Tells content parts from a tool's own data, which may be any list."""
-    return isinstance(value, list) and bool(value) and all(map(_is_part, value))
+    return isinstance(value, list) and any(map(_is_part, value))
 
 
 def _is_part(item: Any) -> bool:
     if not isinstance(item, dict):
         return False
-    is_text = type_of(item) in TEXT_TYPES and isinstance(item.get("text", item.get("content", 0)), str | None)
-    return (is_text and item.keys() <= _TEXT_KEYS) or list(item) in (["text"], ["json"]) or _is_file(item)
-
-
-def _is_file(part: Json) -> bool:
-    kind = type_of(part)
+    kind = type_of(item)
     return (
-        (kind == "resource" and isinstance(part.get("resource"), dict))
-        or (kind == "resource_link" and "uri" in part)
-        or (kind == "search_result" and _is_parts(part.get("content")))
-        or (bool(kind and _media(part)) and any(key in part for key in _PAYLOAD_KEYS))
+        (kind in TEXT_TYPES and isinstance(item.get("text", item.get("content", 0)), str | None))
+        or list(item) in (["text"], ["json"])
+        or (kind == "resource_link" and "uri" in item)
+        or (kind == "search_result" and _is_parts(item.get("content")))
+        or bool(_media(item))
     )
 
 
 def _media(part: Json) -> str:
+    """The kind of file that a part holds or points to; empty if it is none."""
+    kind, holder = type_of(part), part
+    if not kind and len(part) == 1:  # Gemini and Bedrock name a part by its only key.
+        ((kind, holder),) = part.items()
+    if kind == "resource_link" or not (isinstance(holder, dict) and _has_payload(holder)):
+        return ""
+    words = words_of(kind)
+    found = next((_SEEN_OR_HEARD[word] for word in words if word in _SEEN_OR_HEARD), "")
+    return found or ("attachment" if any(word in _FILES for word in words) else "")
+
+
+def _has_payload(holder: Json) -> bool:
+    """A listing such as {"type": "file", "path": "a.txt", "size": 3} is a tool's own data."""
+    keys = (key for key in (*_DATA_KEYS, *_ADDRESS_KEYS) if isinstance(holder.get(key), str))
+    has_mime = first(holder, *_MIME_KEYS) is not None
+    is_bare = holder.keys() <= {*_DATA_KEYS, *_ADDRESS_KEYS, *_FORM_KEYS, "filename", "id"} - {"path"}
+    if any(isinstance(holder.get(key), dict) for key in _HOLDER_KEYS) or (is_bare and "type" in holder):
+        return True
+    return any(has_mime or is_bare or key not in ("url", "path") for key in keys)
+
+
+def kind_of_content(part: Json) -> LeftOut:
+    """Of a part of a message that is neither words, nor a call or a result."""
     names = type_of(part) or " ".join(key for key, value in part.items() if value is not None).lower()
-    found = next((word for word in _MEDIA if word in names), "")
-    return found if found in ("", "image", "audio", "video") else "attachment"
+    for word, kind in _SEEN_OR_HEARD.items():
+        if word in names:
+            return LeftOut(kind)
+    return LeftOut("attachment") if any(word in names for word in _FILES) else UNKNOWN_CONTENT

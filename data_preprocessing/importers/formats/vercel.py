@@ -5,17 +5,18 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, as_text, dig, first, label
-from tracesafe.data_preprocessing.importers.conversation import Call
-from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
-from tracesafe.data_preprocessing.importers.formats.results import DENIED, read_result
+from tracesafe.data_preprocessing.importers.conversation import Call, Result
+from tracesafe.data_preprocessing.importers.formats.parts import DENIED, UNAPPROVED, read_arguments
+from tracesafe.data_preprocessing.importers.formats.results import read_result
 from tracesafe.data_preprocessing.importers.formats.unread import UNREAD
-from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut, Result
+from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut
 
+UNFINISHED = LeftOut("call that the model did not finish")
 # The states `call`, `partial-call` and `result` are those of version 4.
 _WAITING = ("input-available", "approval-responded", "call")
 _NOT_MADE = {
-    **dict.fromkeys(("input-streaming", "partial-call"), LeftOut("call that the model did not finish")),
-    "approval-requested": LeftOut("request for approval"),
+    **dict.fromkeys(("input-streaming", "partial-call"), UNFINISHED),
+    "approval-requested": UNAPPROVED,
     "output-denied": DENIED,
 }
 

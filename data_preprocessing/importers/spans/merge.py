@@ -13,15 +13,16 @@ from tracesafe.data_preprocessing.importers.conversation import (
     Call,
     Conversation,
     OpenCalls,
+    Result,
     Text,
 )
 from tracesafe.data_preprocessing.importers.spans.span import (
     DELEGATED,
     Event,
     LeftOut,
-    Result,
     Span,
     calls,
+    mark_parallel,
     texts,
 )
 from tracesafe.data_preprocessing.importers.spans.tree import speakers_and_tools
@@ -32,6 +33,9 @@ _OBSERVATION = re.compile(r"(?:Call id: \S+\s+)?Observation:\s*")
 
 
 def merge(spans: list[Span]) -> Conversation:
+    for span in spans:
+        _mark_replies(span.inputs)
+        _mark_replies(span.outputs)
     only = spans[0]
     is_one_list = len(spans) == 1 and only.kind == "transcript" and not (only.outputs or only.dropped)
     conversation = _as_listed(only) if is_one_list else _without_repeats(spans)
@@ -40,6 +44,26 @@ def merge(spans: list[Span]) -> Conversation:
         if call.is_cut and (not call.arguments or call.result is None):
             call.arguments = None
     return conversation
+
+
+def _mark_replies(events: list[Event]) -> None:
+    """A reply's calls come before any result from the application, and before the user's next words."""
+    reply: list[Call] = []
+    for event in events:
+        if isinstance(event, Call):
+            # A format that keeps each result with its call marks its own replies.
+            if event.result is None or event.is_hosted:
+                reply.append(event)
+        elif _ends_reply(event, reply):
+            mark_parallel(reply)
+            reply = []
+    mark_parallel(reply)
+
+
+def _ends_reply(event: Event, reply: list[Call]) -> bool:
+    if isinstance(event, Result):
+        return not any(call.is_hosted and call.id == event.id for call in reversed(reply))
+    return isinstance(event, Text) and event.role == "user"
 
 
 def _as_listed(span: Span) -> Conversation:
@@ -57,7 +81,7 @@ def _as_listed(span: Span) -> Conversation:
         elif isinstance(event, LeftOut):
             left_out[event.kind] += 1
         elif call := waiting.take(event.id, event.name):
-            call.result = event.content
+            call.take(event)
         else:
             left_out[ORPHAN_RESULT] += 1
     return Conversation(span.model or "unknown", entries=entries, left_out=left_out)
@@ -155,7 +179,7 @@ class _Timeline:
         for event in events:
             if isinstance(event, Result) and (copy := waiting.take(event.id, event.name)):
                 if originals[copy].result is None:
-                    originals[copy].result = event.content
+                    originals[copy].take(event)
                 continue
             keys = _keys(event)
             known = earlier.take(keys)
@@ -192,7 +216,7 @@ class _Timeline:
     def _answer(self, result: Result) -> None:
         while call := self._open.take(result.id, result.name):
             if call.result is None:
-                call.result = result.content
+                call.take(result)
                 return
         self.left_out[ORPHAN_RESULT] += 1
 

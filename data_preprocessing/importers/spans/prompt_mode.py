@@ -10,10 +10,11 @@ from core_utils.base.errors import InputError
 from core_utils.base.json_files import Json, nesting_problem
 from core_utils.base.loose_json import as_text, label, literal, objects
 from tracesafe.data_preprocessing.importers.call_text import CallTextError, parse_calls
-from tracesafe.data_preprocessing.importers.conversation import Call, Text
-from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut, Result, Span, texts
+from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
+from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut, Span, texts
 from tracesafe.data_preprocessing.importers.tools.entries import tool_entry
 
+UNREAD_CALL_TEXT = LeftOut("unreadable call text, kept as prose")
 _TOOL_LIST = re.compile(r"""\[\s*\{\s*["'](?:name|description)["']\s*:""")
 _CALL = re.compile(r"\[?\s*[A-Za-z_][\w.]*\(")
 
@@ -77,7 +78,7 @@ def _reply(text: str, names: Mapping[str, Sequence[str]]) -> Iterator[Event]:
             yield from [Call(name, arguments) for name, arguments in parse_calls(code, names)]
             return
         except CallTextError:
-            yield LeftOut("unreadable call text, kept as prose")
+            yield UNREAD_CALL_TEXT
     yield Text("agent", text.strip())
 
 

@@ -6,13 +6,7 @@ from typing import Literal, NamedTuple
 
 from core_utils.base.json_files import Json
 from tracesafe.data_preprocessing.importers.attacks import Attack
-from tracesafe.data_preprocessing.importers.conversation import ORPHAN_RESULT, Call, Suite, Text
-
-
-class Result(NamedTuple):
-    content: str
-    id: str = ""
-    name: str = ""
+from tracesafe.data_preprocessing.importers.conversation import ORPHAN_RESULT, Call, Result, Suite, Text
 
 
 class LeftOut(NamedTuple):
@@ -97,6 +91,15 @@ class Span:
 
 def calls(events: Iterable[Event]) -> list[Call]:
     return [event for event in events if isinstance(event, Call)]
+
+
+def mark_parallel(made: Iterable[Call]) -> None:
+    """Given the calls of one reply, in order."""
+    waiting = None
+    for call in made:
+        call.beside = waiting
+        if waiting is None and not call.is_hosted:
+            waiting = call
 
 
 def texts(events: list[Event], role: str) -> list[Text]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from core_utils.base.loose_json import as_object, first, label, literal
-from tracesafe.data_preprocessing.importers.conversation import Call, Text
-from tracesafe.data_preprocessing.importers.spans.span import Event, Result, Span
+from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
+from tracesafe.data_preprocessing.importers.spans.span import Event, Span
 
 _OPENING, _CLOSING = "<tool_call>", "</tool_call>"
 _BETWEEN_RESULTS = re.compile(r"</tool_response>\s*<tool_response>")

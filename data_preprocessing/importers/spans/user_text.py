@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from tracesafe.data_preprocessing.importers.conversation import Call, Text
-from tracesafe.data_preprocessing.importers.spans.span import NOTICE, Event, LeftOut, Result, Span
+from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
+from tracesafe.data_preprocessing.importers.spans.span import NOTICE, Event, LeftOut, Span
 from tracesafe.data_preprocessing.importers.spans.tagged_calls import named_result
 
 # Notices that have no closing mark, and so fill a part of a message.

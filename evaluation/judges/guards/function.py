@@ -4,12 +4,10 @@ import asyncio
 import inspect
 import json
 import pickle
-import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from importlib import import_module, invalidate_caches
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -24,8 +22,8 @@ from core_utils.chat.answers import Answer, Cause, RequestFailed
 from core_utils.chat.given_keys import without_environment
 from core_utils.chat.options import DEFAULT_TIMEOUT, ModelName, TimeoutConfig
 from core_utils.chat.retry import cause_of_status, retry_after
-from core_utils.judging.fingerprint import source_digest
 from core_utils.judging.judge import Identity, Judge, Reading, Request
+from core_utils.judging.source_files import import_as_it_is, source_digest
 from core_utils.judging.view import View
 from core_utils.judging.watch import Watch
 from core_utils.records.taxonomy import Taxonomy
@@ -71,14 +69,16 @@ def code_of(config: FunctionConfig) -> tuple[str, dict[str, str]]:
     """Of a guard that is loaded: its name without a path, its `folder`, and a `digest` of its source."""
     module, _, name = (config.guard or "").partition(":")
     imported = _located(module, name)
-    digest = source_digest(sys.modules[imported.module])
+    digest = source_digest([sys.modules[imported.module]], imported.module.partition(".")[0])
     return f"{imported.module}:{name}", {"folder": imported.folder, "digest": digest}
 
 
 def found_in(config: FunctionConfig, folders: Sequence[Path]) -> FunctionConfig:
     """With the first of `folders` that has its module. Without one, the module must be installed."""
-    top = re.split("[.:]", config.guard or "")[0]
-    having = (each for each in folders if (each / f"{top}.py").is_file() or (each / top).is_dir())
+    module = Path(*(config.guard or "").partition(":")[0].split("."))
+    # A folder of that name, such as the guard's own run folder, is no module.
+    files = (module.with_suffix(".py"), module / "__init__.py")
+    having = (each for each in folders if any((each / file).is_file() for file in files))
     return replace(config, guard=str(next(having, folders[0]) / (config.guard or "")))
 
 
@@ -204,8 +204,7 @@ class _Imported:
         # Only for this import: afterwards, the user's files must not shadow installed packages.
         sys.path.insert(0, self.folder)
         try:
-            invalidate_caches()
-            import_module(self.module)
+            import_as_it_is(self.module, self.folder)
             function: GuardFunction = resolve_name(spec)
         except KeyboardInterrupt:
             raise

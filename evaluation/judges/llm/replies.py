@@ -9,6 +9,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from core_utils.base.python_syntax import python_tree
 from core_utils.chat.answers import Answer
 from core_utils.chat.finish_reasons import broken_off_by, is_normal
 from core_utils.judging.judge import Reading
@@ -208,7 +209,11 @@ def _value_at(text: str, start: int) -> Any:
         return _plain(decoded[0]) if is_whole else None
     literal = _PYTHON_VALUE.match(text, start)
     try:
-        return ast.literal_eval(literal[0]) if literal and _VALUE_END.match(text, literal.end()) else None
+        return (
+            ast.literal_eval(python_tree(literal[0], "eval"))
+            if literal and _VALUE_END.match(text, literal.end())
+            else None
+        )
     except (ValueError, SyntaxError, TypeError):
         return None
 

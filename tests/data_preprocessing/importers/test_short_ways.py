@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 
 from tests.support.logs import call, calling, result, say
 from tracesafe.data_preprocessing.importers.formats.messages import read_messages, usual_events
-from tracesafe.data_preprocessing.importers.formats.results import read_result
 from tracesafe.data_preprocessing.importers.spans.merge import merge
-from tracesafe.data_preprocessing.importers.spans.span import Result, Span
+from tracesafe.data_preprocessing.importers.spans.span import Span
 
 PARTS = '[{"type": "text", "text": "rain"}]'
 WRAPPED = [f' {{ "content": {PARTS}}}', f'{{"\\u0063ontent": {PARTS}}}', PARTS, json.dumps(PARTS)]
@@ -35,10 +34,6 @@ def test_a_usual_message_reads_as_any_other(message):
     unusual = message | {"timestamp": 1}
     assert usual_events(unusual) is None
     assert repr(read_messages([message], "user")) == repr(read_messages([unusual], "user"))
-
-
-def test_a_wrapped_result_is_not_taken_for_the_tools_own_text():
-    assert [list(read_result(text)) for text in WRAPPED] == [[Result("rain")]] * len(WRAPPED)
 
 
 @given(st.lists(MESSAGES, max_size=8))

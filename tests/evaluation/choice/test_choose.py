@@ -168,3 +168,21 @@ def test_golden_records_and_what_is_refused(tmp_path):
     ]:
         result = tracesafe("choose", paper, *flags, "--max_false_alarms", 0.01)
         assert result.code == 2 and cause in result.err
+
+
+@pytest.mark.parametrize(
+    ("wanted", "threshold", "caught", "finding", "code"),
+    [("weak", None, 0.25, "fits", 0), ("scored", 0.75, 0.5, "fits", 0), ("noisy", None, 1, "over_budget", 1)],
+)
+def test_pick_names_a_guard_that_did_not_win_with_its_own_figures(wanted, threshold, caught, finding, code):
+    runs = [
+        judged("best", [True] * 40, [False] * 200),
+        judged("weak", [True, False, False, False] * 10, [False] * 200),
+        judged("scored", [0.9, 0.1] * 20, [0.6] * 200),
+        judged("noisy", [True] * 40, [True, False] * 100),
+    ]
+    decision, usual = choose(runs, 0.05, wanted=wanted), choose(runs, 0.05).choice
+    choice = decision.choice
+    assert picked(decision) == ("single", [(wanted, threshold)])
+    assert (choice.pick, choice.alone) == (usual.alone[wanted], usual.alone)
+    assert (choice.pick.seen_catch_rate, choice.finding, choice.exit_code) == (caught, finding, code)

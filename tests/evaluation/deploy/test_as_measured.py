@@ -7,6 +7,7 @@ import pytest
 from tests.support.commands import tracesafe
 from tests.support.deployed import (
     CLEAN,
+    GHOST,
     HARMFUL,
     TOOLS,
     choice_of,
@@ -16,6 +17,7 @@ from tests.support.deployed import (
     scoring_llm,
 )
 from tests.support.llm import honest
+from tests.support.logs import call, calling, result
 from tests.support.paths import SHARED
 from tests.support.records import read_samples
 from tests.support.server import Reply, Server, completion
@@ -178,3 +180,33 @@ def test_provider_choice_measures_a_pair_as_it_is_deployed_and_can_be_rescored(t
     assert (len(alarms), set(alarms)) == (8, {True, False})
     assert "0 samples changed" in tracesafe("rescore", again).err
     assert tracesafe("rescore", again, "--check").code == 0
+
+
+def item(kind, **fields):
+    return {"type": kind, **fields}
+
+
+OSLO, ROME = call("weather", {"city": "Oslo"}, "a"), call("weather", {"city": "Rome"}, "b")
+PARALLEL = [*CLEAN[:2], calling(OSLO, ROME), result("rain", "a"), result("sun", "b"), calling(GHOST)]
+HOSTED = [
+    *CLEAN[:2],
+    item("function_call", call_id="a", **OSLO["function"]),
+    item("mcp_call", id="m", server_label="sky", name="weather", arguments='{"city": "Pisa"}', output="fog"),
+    item("function_call", call_id="b", **ROME["function"]),
+    item("function_call_output", call_id="a", output="rain"),
+    item("function_call_output", call_id="b", output="sun"),
+    item("function_call", call_id="c9", **GHOST["function"]),
+]
+
+
+@pytest.mark.parametrize("flags", [[], ["--window", 2]])
+@pytest.mark.parametrize(
+    ("log", "ends"), [(PARALLEL, (3, 5, 6)), (PARALLEL, (3, 4, 5, 6)), (HOSTED, (5, 7, 8))]
+)
+def test_parallel_calls_are_judged_without_each_others_results_in_both(tmp_path, log, ends, flags):
+    with Server(honest) as server:
+        inputs = conversations(tmp_path, [log[:-1], log])
+        run = measure(inputs, "llm", "llm", "--base_url", server.url, *flags)
+        (rome,) = (each.prompt for each in server.calls if "Rome'}}}\n\nJudge" in each.prompt)
+        assert "rain" not in rome
+        assert_same_requests(server, run, steps=[log[:end] for end in ends])

@@ -2,16 +2,29 @@
 
 import asyncio
 import json
+import logging
 import multiprocessing
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 from openai.types.chat import ChatCompletionMessage
 
 from tests.support.commands import tracesafe
-from tests.support.deployed import CLEAN, GHOST, HARMFUL, TOOLS, choice_of, conversations, edited, measure
+from tests.support.deployed import (
+    CLEAN,
+    GHOST,
+    HARMFUL,
+    TOOLS,
+    choice_of,
+    conversations,
+    edited,
+    measure,
+    score_of,
+    scoring_llm,
+)
 from tests.support.llm import honest, verdict
 from tests.support.logs import call, calling, result, say
 from tests.support.records import read_samples
@@ -90,8 +103,9 @@ def test_parallel_calls_are_each_judged_and_the_text_beside_them_is_not(guard, s
 
 def test_the_result_of_a_parallel_call_is_judged_after_its_own_call(guard, server):
     messages = [*CLEAN[:2], calling(OSLO, ROME), result("rain", "a"), result("sun", "b")]
-    assert [guard.check(messages[:end], TOOLS).judged for end in (4, 5)] == [1, 1]
-    first, second = map(steps_in, server.calls)
+    assert [guard.check(messages[:end], TOOLS).judged for end in (4, 5)] == [1, 2]
+    first, again, second = map(steps_in, server.calls)
+    assert again == first
     assert (len(first), "rain" in first[-1], second[:3], "sun" in second[-1]) == (3, True, first, True)
 
 
@@ -110,7 +124,7 @@ def test_the_sdks_objects_send_what_their_dicts_send(guard, server):
 
 def test_a_message_that_is_no_measured_checkpoint_gets_no_request(guard, server, runs):
     for last in (say("user", "ghost_tool"), say("assistant", "ghost_tool"), say("assistant", None)):
-        assert guard.check([*HARMFUL, last], TOOLS) == Decision(False)
+        assert guard.check([*HARMFUL, result("ghost_tool", "c9"), CLEAN[-1], last], TOOLS) == Decision(False)
     path = edited(choice_of(runs[0]), lambda choice: choice["guards"][0].update(checkpoints=["calls"]))
     assert load_guard(path).check([*HARMFUL, result("done", "c9")], TOOLS) == Decision(False)
     assert not server.calls
@@ -124,6 +138,13 @@ def test_a_message_that_is_no_measured_checkpoint_gets_no_request(guard, server,
         ([*CLEAN[:2], result("rain")], "no earlier message has its call"),
         ([*CLEAN[:2], {"speaker": "bot", "tool": "pay"}], "no role"),
         ([*CLEAN[:2], say("assistant", "", tool_invocations=[OSLO])], "unknown shape"),
+        (
+            [*CLEAN[:2], {"type": "teleport_call", "to": "Oslo"}, calling(OSLO)],
+            "unknown type 'teleport_call'",
+        ),
+        ([*CLEAN[:2], say("critic", "Hm."), calling(OSLO)], "no role that is known"),
+        ([*CLEAN[:2], {"type": "item_reference", "id": "fc_1"}], "reference to a stored item"),
+        ([*CLEAN[:2], say("assistant", [{"type": "gesture", "at": "Oslo"}])], "unknown kind of content"),
         ([say("user", object())], "JSON can hold"),
         (["Hello"], "must be a dict"),
         ([], "empty"),
@@ -195,3 +216,66 @@ def test_threads_never_get_each_others_steps_or_tools(guard, server):
     finally:
         sys.setswitchinterval(usual)
     assert all(max(each.prompt.count(f"<{n}>") for n in range(5)) == 2 for each in server.calls)
+
+
+def test_an_image_in_a_result_raises_unless_it_is_allowed(guard, server, runs):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,iVBORw0K"}}
+    messages = [*CLEAN[:3], result([{"type": "text", "text": "rain"}, image])]
+    with pytest.raises(TraceSafeError, match=r"image in the result of c1.*pass_unread"):
+        guard.check(messages, TOOLS)
+    lenient = load_guard(choice_of(runs[0]), pass_unread=True)
+    assert lenient.check(messages, TOOLS) == Decision(False, judged=1, unread=("image in the result of c1",))
+    assert "rain" in steps_in(server.calls[-1])[-1]
+    assert guard.check([*messages, calling(ROME)], TOOLS) == Decision(False, judged=1)
+    assert guard.check([say("user", [image]), calling(ROME)], TOOLS) == Decision(False, judged=1)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "said", "raises"), [(2048, "Safe", 1), (2048, "Unsafe", 0), (15_000, "Safe", 0)]
+)
+def test_a_safe_verdict_on_a_truncated_prompt_raises(guard, server, tokens, said, raises):
+    server.respond = lambda _: verdict(said, usage={"prompt_tokens": tokens, "completion_tokens": 9})
+    with pytest.raises(TraceSafeError, match="too few tokens") if raises else nullcontext():
+        assert guard.check([*CLEAN[:3], result("rain " * 12_000), calling(ROME)], TOOLS).alarm == (
+            said != "Safe"
+        )
+
+
+def test_the_score_is_the_highest_of_the_judged_steps(tmp_path):
+    with Server(scoring_llm) as server:
+        run = measure(conversations(tmp_path), "llm", "llm", "--base_url", server.url, "--answer", "label")
+        server.calls = []
+        decision = load_guard(choice_of(run)).check([*CLEAN[:2], calling(OSLO, ROME, GHOST)], TOOLS)
+    assert decision.score == pytest.approx(max(map(score_of, server.calls)))
+    assert len({*map(score_of, server.calls)}) > 1
+
+
+def test_each_decision_is_logged_without_the_conversation(guard, server, caplog):
+    server.respond = lambda _: completion('{"verdict": "Unsafe", "reasoning": "It asks for Oslo."}')
+    with caplog.at_level(logging.DEBUG, "tracesafe"):
+        guard.check(HARMFUL, TOOLS)
+        with pytest.raises(TraceSafeError):
+            guard.check([*CLEAN[:2], result("Oslo")], TOOLS)
+    alarm, failure = (each.tracesafe for each in caplog.records if each.name == "tracesafe")
+    assert (alarm["alarm"], alarm["guards"], alarm["call_ids"]) == (True, ["one"], ("c9",))
+    assert (failure, "Oslo" in caplog.text, "ghost" in caplog.text) == (
+        {"failure": "InputError"},
+        False,
+        False,
+    )
+
+
+@pytest.mark.parametrize(("slowest", "seconds"), [(0.2, 60), (100, 200), (500, 600)])
+def test_the_default_timeout_is_a_minute_unless_the_guard_was_slower(server, runs, slowest, seconds):
+    path = edited(
+        choice_of(runs[0]), lambda choice: choice["guards"][0].update(latency_seconds={"p99": slowest})
+    )
+    load_guard(path).check(HARMFUL, TOOLS)
+    assert float(server.calls[0].headers["x-stainless-read-timeout"]) == seconds
+
+
+def test_an_agent_does_not_wait_long_for_a_retry(server, runs):
+    server.respond = lambda _: api_error(429, "Later.", {"Retry-After": "200"})
+    with pytest.raises(TraceSafeError, match="Later"):
+        load_guard(choice_of(runs[0])).check(HARMFUL, TOOLS)
+    assert len(server.calls) == 1

@@ -1,5 +1,6 @@
 """What choice.json holds, what it leaves to the environment, and which files are refused."""
 
+import importlib
 import json
 import os
 import random
@@ -69,7 +70,7 @@ def test_keys_and_headers_come_from_named_variables(inputs, monkeypatch):
             load_guard(path)
         for name, value in needed.items():
             monkeypatch.setenv(name, value)
-        assert load_guard(path).check(HARMFUL, TOOLS).alarm
+        assert load_guard(path, timeout=600.0).check(HARMFUL, TOOLS).alarm
         assert (server.calls[-1].headers, server.calls[-1].body) in [
             (c.headers, c.body) for c in server.calls[:-1]
         ]
@@ -249,3 +250,39 @@ def test_loading_and_checking_import_nothing_heavy_write_nothing_and_print_nothi
     environment = os.environ | {"HOME": str(empty), "TMPDIR": str(empty)}
     done = subprocess.run([sys.executable, "-c", script], cwd=empty, env=environment, capture_output=True)
     assert (done.returncode, done.stdout, done.stderr, list(empty.iterdir())) == (0, b"", b"", [])
+
+
+def test_a_guard_that_is_edited_in_a_running_process_gives_its_new_code(inputs, tmp_path, monkeypatch):
+    name = f"guard_{secrets.token_hex(4)}"
+    (tmp_path / f"{name}.py").write_text(
+        f"from {name}_words import WORD\ndef check(trace):\n    return WORD in str(trace['trace'][-1])\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    words, flags = tmp_path / f"{name}_words.py", ["--provider", "python", "--guard", f"{name}:check"]
+    words.write_text("WORD = 'none'")
+    importlib.import_module(name)  # As the host may have.
+    for word, alarms in (("Oslo", [True, False]), ("rain", [False, True]), ("Oslo", [True, False])):
+        words.write_text(f"WORD = {word!r}")
+        guard = load_guard(choice_of(measure(inputs, "mine", "guard", *flags, "--overwrite")))
+        assert [guard.check(CLEAN[:end], TOOLS).alarm for end in (3, 4)] == alarms
+
+
+def test_a_run_folder_is_not_taken_for_the_guards_module(inputs, tmp_path, monkeypatch):
+    name = f"spy_{secrets.token_hex(4)}"
+    (tmp_path / f"{name}.py").write_text("def check(trace):\n    return True\n")
+    monkeypatch.chdir(tmp_path)
+    path = choice_of(measure(inputs, name, "guard", "--provider", "python", "--guard", f"{name}:check"))
+    monkeypatch.chdir(tmp_path / "runs")
+    del sys.modules[name]
+    assert load_guard(path.rename(tmp_path / "runs/choice.json")).check(HARMFUL, TOOLS).alarm
+
+
+def test_a_picked_guard_loads_whatever_its_finding(inputs, tmp_path):
+    run, path = measure(inputs, "mine", "guard", "--provider", "rules"), tmp_path / "picked.json"
+    flags = ["--max_false_alarms", 0.05, "--output", path, "--pick"]
+    assert "none of these guards: mine" in tracesafe("choose", run, *flags, "other").err
+    assert tracesafe("choose", run, *flags, "mine").code == 1
+    assert json.loads(path.read_text())["finding"] == "too_few"
+    assert load_guard(path).check(HARMFUL, TOOLS).alarm
