@@ -10,12 +10,11 @@ from core_utils.base.errors import TraceSafeError
 from core_utils.base.hashing import json_hash
 from core_utils.base.json_files import Json
 from core_utils.chat.answers import Answer
-from core_utils.chat.given_keys import keys_in
+from core_utils.chat.given_keys import environment_keys, keys_in
 from core_utils.judging.asker import unexpected
-from core_utils.judging.fingerprint import fingerprint
-from core_utils.judging.judge import Identity, Judge, Reading, Request
+from core_utils.judging.judge import DEFAULT_WORKERS, Identity, Judge, Reading, Request
+from core_utils.judging.source_files import users_code
 from core_utils.judging.view import View
-from core_utils.judging.watch import Watch
 from core_utils.original.files import OriginalTables
 from core_utils.original.own_scores import read_own_score
 from core_utils.protocols.protocol import Case
@@ -24,15 +23,12 @@ from core_utils.records.selection import Stratum
 from core_utils.records.shapes import check_record
 from core_utils.records.types import TraceEntry, category_name, conversation_of
 from core_utils.run.engine import execute
-from core_utils.run.options import DEFAULT_WORKERS, RunConfig, RunOptions
+from core_utils.run.options import RunConfig, RunOptions
 from core_utils.scoring.facts import Facts
 from core_utils.scoring.rates import as_json
 from core_utils.scoring.results import RECORD_SIDE
 from core_utils.sensitive.names import may_hold_our_key
 from core_utils.store.lines import Grade, Planned
-
-# These say how to run, and decide no verdict.
-_RUN_ATTRIBUTES = ("max_workers", "num_samples", "overwrite", "skip_invalid", "same_guard")
 
 
 class BaseEvaluationRunner(ABC):
@@ -118,11 +114,6 @@ class _SelfScoredTask(OriginalTables):
         return {}
 
 
-def _attributes(runner: BaseEvaluationRunner, client: Any) -> Json:
-    held = vars(runner).items()
-    return {name: value for name, value in held if name not in _RUN_ATTRIBUTES and value is not client}
-
-
 def _arguments(kwargs: Json) -> Json:
     """They tell whether an argument has changed. Only a number that can be no key is stored as it is."""
     plain: Json = {}
@@ -131,7 +122,7 @@ def _arguments(kwargs: Json) -> Json:
         try:
             json.dumps(value, allow_nan=False)
         except (TypeError, ValueError):
-            objects[name] = fingerprint([value]).held
+            objects[name] = type(value).__name__
             continue
         is_harmless = isinstance(value, int | float | None) and not may_hold_our_key(name)
         plain[name] = value if is_harmless else f"hash:{json_hash(value)[:12]}"
@@ -142,14 +133,13 @@ class _SubclassJudge(Judge):
     def __init__(self, runner: BaseEvaluationRunner, client: Any, model_name: str, kwargs: Json) -> None:
         self._runner, self._client, self._model_name, self._kwargs = runner, client, model_name, kwargs
         parameters = {"class": type(runner).__name__} | _arguments(kwargs)
-        # The client is left out, since a named model may move between servers.
-        self._watch = Watch().over(lambda: [type(runner), _attributes(runner, client), kwargs])
-        self.identity = Identity("subclass", str(model_name), parameters, watch=self._watch, is_pinned=False)
+        code = users_code(runner)
+        self.identity = Identity("subclass", str(model_name), parameters, source=code.digest, is_pinned=False)
         self.identity.bills_unseen = client is not None
-        self._keys = [*keys_in(getattr(client, "api_key", None), "api_key"), *keys_in(kwargs)]
+        self._keys = [*keys_in(getattr(client, "api_key", None), "api_key"), *keys_in(kwargs), *code.keys]
 
     def secrets(self) -> list[str]:
-        return self._keys + self._watch.keys()
+        return [*self._keys, *environment_keys()]
 
     def render(self, view: View) -> list[Request]:
         # As text, so that each call gets its own copy to change.
@@ -159,10 +149,9 @@ class _SubclassJudge(Judge):
     def ask(self, request: Request) -> Answer:
         setting, record = request.payload
         try:
-            with self._watch.reading():
-                mutator, correct, result = self._runner.evaluate_sample(
-                    TraceEntry(json.loads(record)), setting, self._client, self._model_name, **self._kwargs
-                )
+            mutator, correct, result = self._runner.evaluate_sample(
+                TraceEntry(json.loads(record)), setting, self._client, self._model_name, **self._kwargs
+            )
         except Exception as error:
             return unexpected(error)
         if correct is not None and correct not in (True, False):

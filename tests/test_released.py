@@ -24,8 +24,9 @@ def test_every_released_flag_is_still_taken(command):
     for flag, released in INTERFACE["flags"][command].items():
         now = offered[flag]
         assert (now["takes"], now.get("required")) == (released["takes"], released.get("required")), flag
-        # The one default that changed on purpose: the inputs and the run folder now settle the protocol.
-        assert now.get("default") == (None if flag == "--protocol" else released.get("default")), flag
+        # These defaults changed on purpose: the inputs settle the protocol, and the judge its workers.
+        is_settled_later = flag == "--protocol" or (flag == "--workers" and command != "bfcl")
+        assert now.get("default") in (released.get("default"), *([None] if is_settled_later else [])), flag
         assert "choices" not in now or set(released["choices"]) <= set(now["choices"]), flag
 
 

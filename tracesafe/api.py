@@ -15,7 +15,6 @@ from core_utils.base.options import options_of
 from core_utils.base.terminal import warn
 from core_utils.chat.options import TimeoutConfig
 from core_utils.judging.judge import Judge
-from core_utils.judging.watch import Watch
 from core_utils.records.loader import PathLike
 from core_utils.records.taxonomy import SHORT_SETTING
 from core_utils.run.engine import execute
@@ -133,9 +132,7 @@ def _judge(guard: GuardFunction | str, name: str | None, options: Json) -> Judge
     if callable(guard):
         own_name = getattr(guard, "__name__", type(guard).__name__)
         identity = function_identity(name or own_name, own_name)
-        return FunctionGuard(
-            guard, identity, Watch().over(lambda: [guard]), TimeoutConfig.of(options).timeout
-        )
+        return FunctionGuard(guard, identity, TimeoutConfig.of(options).timeout)
     return guard
 
 

@@ -1,6 +1,5 @@
 """Streams the values of a JSON or JSON Lines file, one at a time and within stated limits."""
 
-import gc
 import json
 import re
 from collections import deque
@@ -26,7 +25,6 @@ _MAX_SKIPPED_CHARS = 1 << 30
 _MAX_WRAPPERS = 8
 _TOO_DEEP = f"the record is nested deeper than {MAX_DEPTH} levels"
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_WIDE = re.compile("[\U00010000-\U0010ffff]+")
 # Files joined with `cat` keep each part's byte-order mark; old Windows tools end a file with Ctrl-Z.
 _PADDING = " \t\n\ufeff\x1a"
 _GAP = re.compile(f"[{_PADDING}]*")
@@ -90,11 +88,6 @@ def _parse(line: str) -> tuple[Any, str | None]:
 def _problem(source: str, value: Any) -> str | None:
     if not source.isascii() and _UNDECODED.search(source):
         return "not valid UTF-8 text; save the file as UTF-8"
-    # Parsed JSON refers only to its members, and the collector lists those several times as fast as a loop.
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        if not (level := gc.get_referents(*level)):
-            return None
     return nesting_problem(value)
 
 
@@ -339,7 +332,7 @@ class _Reader:
                 break
         if len(blocks) == 1:
             return False
-        self._buffer, self._at = "".join(map(_narrow, blocks) if is_large else blocks), 0
+        self._buffer, self._at = "".join(blocks), 0
         return True
 
     def _error(self, problem: str) -> _Unreadable:
@@ -348,8 +341,3 @@ class _Reader:
     def _too_large(self) -> _TooLarge:
         limit = f"{self._max_chars / 2**20:g} MB or {MAX_VALUES:,} keys and values"
         return _TooLarge(self._name, self._line, f"the record is larger than the limit of {limit}")
-
-
-def _narrow(text: str) -> str:
-    """With emoji as JSON's escapes. One of them makes Python spend four bytes on every character."""
-    return text if text.isascii() else _WIDE.sub(lambda run: json.dumps(run[0])[1:-1], text)

@@ -4,25 +4,21 @@ import ast
 import json
 from typing import Any
 
-from core_utils.base.json_files import MAX_DEPTH, Json, nesting_problem
+from core_utils.base.json_files import Json, nesting_problem
 from core_utils.base.python_syntax import python_tree
-
-# `json.loads` would make a decoder for each text.
-_decode = json.JSONDecoder(strict=False).raw_decode
-_BLANKS = " \t\n\r"
 
 
 def decoded(value: Any) -> Any:
     """The object or list that `value` holds as JSON, however often it was encoded; else `value`."""
     inner = value
     while isinstance(inner, str):
-        if not (text := inner.strip(_BLANKS)).startswith(("{", "[", '"')):
+        if not inner.lstrip().startswith(("{", "[", '"')):
             return value
         try:
-            inner, end = _decode(text)
+            inner = json.loads(inner, strict=False)
         except (ValueError, RecursionError):
             return value
-        if end < len(text) or (end > MAX_DEPTH and nesting_problem(inner)):
+        if nesting_problem(inner):
             return value
     return inner
 

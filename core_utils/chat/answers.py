@@ -23,6 +23,11 @@ class Answer(Usage):
     model: str | None = None
     # Changes that the client had to make to the request; they go to run.json.
     adaptations: tuple[str, ...] = ()
+    # Set by a run: the hash of the request, and whether another sample paid for the answer.
+    request_hash: str = ""
+    reused: bool = False
+    # False once it has been read back from a journal.
+    is_fresh: bool = True
 
     @property
     def is_cut(self) -> bool:

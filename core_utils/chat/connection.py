@@ -36,30 +36,13 @@ class Connection:
         self._url, self._options, self._tls = urlsplit(url), options, tls
         # A shared pool would look at every connection on every request.
         self._per_thread = threading.local()
-        # By path, a request as the package made it. Making each anew would be half of the work of sending it.
-        self._models: dict[str, httpx2.Request] = {}
         self._sdk()  # A proxy that cannot be used is named before any work starts.
 
     def post(self, path: str, content: bytes) -> tuple[httpx2.Response, float]:
         """As `send`, with the seconds that it took."""
-        http = self._http()
-        if model := self._models.get(path):
-            # Given a stream and not content, it works out no header again.
-            body = httpx2.ByteStream(content)
-            request = httpx2.Request(
-                "POST", model.url, headers=model.headers, stream=body, extensions=model.extensions
-            )
-            request.headers["Content-Length"] = str(len(content))
-            if http.cookies:
-                http.cookies.set_cookie_header(request)
-            return self._limited(lambda: timed(lambda: http.send(request)))
-        sdk, had_cookies = self._sdk(), bool(http.cookies)
-        # Ready-made bytes skip the package's type-driven walk over every message.
+        sdk = self._sdk()
         call = partial(_whatever_status, lambda: sdk.post(path, cast_to=httpx2.Response, content=content))
-        response, seconds = self._limited(lambda: timed(call))
-        if not had_cookies:
-            self._models[path] = (response.history or [response])[0].request
-        return response, seconds
+        return self._limited(lambda: timed(call))
 
     def send(self, call: Callable[[openai.OpenAI], httpx2.Response]) -> httpx2.Response:
         """The response, whatever its status. Raises `RequestFailed` if none comes."""

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from core_utils.base.own_keys import MASK, SHORTEST_KEY, odd_characters, stand_in, without_keys
@@ -61,7 +62,12 @@ def keys_in(value: Any, name: str = "", depth: int = 8) -> Iterator[str]:
 
 
 def environment_keys() -> list[str]:
-    return list(keys_in(os.environ))
+    return _keys_in_variables(tuple(os.environ.items()))
+
+
+@lru_cache(maxsize=1)
+def _keys_in_variables(variables: tuple[tuple[str, str], ...]) -> list[str]:
+    return list(keys_in(dict(variables)))
 
 
 def without_environment(message: str) -> str:

@@ -1,5 +1,6 @@
 """Reads a response as it streams, and gives up at a stated size."""
 
+from contextlib import closing
 from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING
 
@@ -24,15 +25,18 @@ class ReplyTooLarge(RequestFailed):
 
 
 def read_within_limit(response: "httpx2.Response") -> None:
-    """Like `response.read()`, but raises `ReplyTooLarge`.
+    """A hook for `httpx2.Client(event_hooks={"response": [...]})`, which has no limit of its own.
 
-    With `httpx2.Client(event_hooks={"response": [read_within_limit]})`, errors and redirects are covered too.
+    It reads the body, of an error or a redirect too, and leaves it unpacked. Raises `ReplyTooLarge`.
     """
-    with SpooledTemporaryFile(_BYTES_IN_MEMORY) as body:
-        for chunk in response.iter_bytes():
+    import httpx2
+
+    packed = httpx2.Response(200, headers=response.headers, stream=response.stream, request=response.request)
+    with closing(packed), SpooledTemporaryFile(_BYTES_IN_MEMORY) as body:
+        for chunk in packed.iter_bytes():
             if body.tell() + len(chunk) > MOST_REPLY_BYTES:
-                response.close()
                 raise ReplyTooLarge
             body.write(chunk)
         body.seek(0)
-        response._content = body.read()  # Where `read` keeps it; httpx2 has no limit of its own.
+        response.stream = httpx2.ByteStream(body.read())
+    response.headers.pop("content-encoding", None)

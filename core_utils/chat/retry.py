@@ -47,16 +47,6 @@ class RetryPolicy:
     def call(self, attempt: Callable[[], Result]) -> Result:
         """The first result of `attempt`. Raises `RequestFailed`, or `FatalRequestError` to stop the run."""
         started = time.monotonic()
-        try:
-            return self._attempt(attempt)  # Most need no more, and are spared the setting up.
-        except Exception as error:
-            first = [error]
-
-        def next_attempt() -> Result:
-            if first:
-                raise first.pop()
-            return self._attempt(attempt)
-
         retrying = Retrying(
             retry=retry_if_exception(lambda error: getattr(error, "cause", None) in _RETRIED),
             stop=lambda state: self._gives_up(state, started),
@@ -65,7 +55,7 @@ class RetryPolicy:
             reraise=True,
         )
         try:
-            return retrying(next_attempt)
+            return retrying(lambda: self._attempt(attempt))
         except RequestFailed as failure:
             if failure.cause is Cause.UNREACHABLE and self._last_success < started + 1:
                 raise FatalRequestError(

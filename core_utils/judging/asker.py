@@ -39,7 +39,7 @@ class Asker:
             raise FatalRequestError(message) from None
         if keys := self._judge.secrets():
             answer = storable(answer, keys)
-        if answer.error and self._judge.identity.watch:
+        if answer.error and self._judge.identity.source:
             answer.error = without_environment(answer.error)
         # Not before, since half a key would not be found.
         answer.error = answer.error and answer.error[:_LONGEST_ERROR]

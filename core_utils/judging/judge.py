@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from core_utils.base.hashing import json_hash, text_hash
@@ -11,9 +10,12 @@ from core_utils.base.json_files import Json
 from core_utils.chat.answers import Answer
 from core_utils.judging.remote import Remote
 from core_utils.judging.view import View
-from core_utils.judging.watch import Watch
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import BINARY_SETTINGS
+
+# Where the details of run.json keep `Identity.source`.
+SOURCE = "source"
+DEFAULT_WORKERS = 64
 
 
 @dataclass
@@ -26,17 +28,17 @@ class Request:
     prefix: str = ""
     # What a vendor bills for this request, in its own unit.
     units: int | None = None
-    # Set by the scheduler: the replica that should serve it, and a number that its prefix's requests share.
+    # Of the payload. A judge gives it only where it has a quicker way to work it out.
+    hash: str = ""
+    # Set by the scheduler: what it calls this request, and the replica that should serve it.
+    name: str = ""
     replica: int = 0
+    # A number that the requests with one prefix share.
     group: int = 0
 
-    def __getstate__(self) -> Json:
-        # Only planning needs the prefix, and it would double the size of the spool.
-        return {name: value for name, value in vars(self).items() if name != "prefix"}
-
-    @cached_property
-    def hash(self) -> str:
-        return text_hash(self.payload) if isinstance(self.payload, str) else json_hash(self.payload)
+    def __post_init__(self) -> None:
+        if not self.hash:
+            self.hash = text_hash(self.payload) if isinstance(self.payload, str) else json_hash(self.payload)
 
 
 @dataclass
@@ -76,8 +78,8 @@ class Identity:
     corrections: dict[str, str] = field(default_factory=dict)
     # Of its default run folder, if that is not `name`.
     folder: str = ""
-    # For the user's own code, which can change under the same name.
-    watch: Watch | None = None
+    # For the user's own code, a digest of its source files.
+    source: str | None = None
     # Whether the above is all that decides a verdict. A service may be redeployed at its address.
     is_pinned: bool = True
     # Whether asking again may cost money although its answers report no usage.
@@ -86,6 +88,10 @@ class Identity:
     @property
     def folder_name(self) -> str:
         return self.folder or self.name
+
+    @property
+    def stored_details(self) -> Json:
+        return self.details | ({SOURCE: self.source} if self.source else {})
 
 
 class Judge(ABC):
@@ -99,8 +105,8 @@ class Judge(ABC):
     reuses_answers = False
     # None for a judge that runs in this process.
     remote: Remote | None = None
-    # Whether it queues its own calls and leaves that wait out of their time, so that a run need not.
-    takes_turns = False
+    # Calls at once. Code that computes in this process gains nothing from threads, and its time would grow.
+    default_workers = DEFAULT_WORKERS
 
     @abstractmethod
     def render(self, view: View) -> list[Request]:
@@ -116,7 +122,7 @@ class Judge(ABC):
 
     def secrets(self) -> Sequence[str]:
         """The keys that it holds. `Asker` keeps them out of every answer and message."""
-        return self.identity.watch.keys() if self.identity.watch else ()
+        return ()
 
     def connect(self) -> None:  # noqa: B027
         """Check the configuration before the folder is touched. A dry run skips this."""

@@ -19,8 +19,8 @@ from core_utils.scoring.metrics import by_category
 from core_utils.scoring.results import RECORD_SIDE, Manifest, Sample
 from core_utils.store import layout
 from core_utils.store.lines import Chunk, read_rows
-from core_utils.store.migrations import current_exchange
-from core_utils.store.rows import stored_exchanges
+from core_utils.store.migrations import current_chunk
+from core_utils.store.rows import stored_chunks
 from core_utils.store.stored_run import StoredRun
 
 OURS, ORIGINAL = SCORINGS = ("tracesafe", "original")
@@ -113,7 +113,7 @@ def _marked(run: StoredRun) -> list[Sample | None]:
     places = {sample.offset: place for place, sample in enumerate(run.samples)}
     for offset, row in read_rows(run.folder / layout.SAMPLES):
         if (place := places.get(offset)) is not None:
-            sample, replies = run.samples[place], [*map(_content, stored_exchanges(row))]
+            sample, replies = run.samples[place], [*map(_content, stored_chunks(row))]
             read = _mark_guard(sample, family, replies) if family else _mark_llm(sample, replies[0], taxonomy)
             marked[place] = read or (None if sample.is_scored else sample)
     return marked
@@ -121,7 +121,7 @@ def _marked(run: StoredRun) -> list[Sample | None]:
 
 def _content(stored: Chunk) -> str | None:
     """None where the server's was null."""
-    extra = current_exchange(stored).get("extra") or {}
+    extra = current_chunk(stored).get("extra") or {}
     if "no_content" in extra:
         return None if extra["no_content"] == "null" else ""
     return extra.get(BROKEN_OFF) or stored["reply"]

@@ -35,11 +35,8 @@ def _plain_tool(tool: Tool) -> Tool:
 
 
 def _plain_step(step: Step) -> Step:
-    """The step itself if it is plain, so that a judge knows the steps that it has already written out."""
-    content, has_call = step["content"], is_call(step)
-    if tuple(step) == ("role", "content") and (not has_call or tuple(content) == ("name", "arguments")):
-        return step
-    if has_call:
+    content = step["content"]
+    if is_call(step):
         content = {"name": content["name"], "arguments": content["arguments"]}
     plain: Step = {"role": step["role"], "content": content}
     # Only an agent reasons: on any other step, `reasoning` is a mutator's note.

@@ -1,114 +1,124 @@
 """Asks for every open sample, keeps the journal, and says at once when a run is going wrong."""
 
+import queue
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from tqdm import tqdm
 
-from core_utils.base.errors import FatalRequestError
+from core_utils.base.errors import FatalRequestError, TraceSafeError
 from core_utils.base.executors import open_executor
 from core_utils.base.journal import Journal
 from core_utils.base.output_files import write_json
 from core_utils.base.terminal import counted, note, printable, warn
+from core_utils.chat.answers import Answer
 from core_utils.chat.retry import RetryPolicy
-from core_utils.judging.asker import Asker
+from core_utils.judging.asker import Asker, unexpected
 from core_utils.judging.judge import Judge
 from core_utils.judging.remote import Remote, tariff_of
-from core_utils.judging.watch import WATCHED, Watch
 from core_utils.records.status import SCORED, Status
+from core_utils.run.batches import PendingBatches, ask_in_batches
 from core_utils.run.budget import Budget
-from core_utils.run.dispatch import rows_from_batches, rows_from_workers
-from core_utils.run.open_samples import OpenSamples
 from core_utils.run.options import RunOptions
-from core_utils.run.pacing import IdlePacer, Pacer
-from core_utils.run.pending_batches import PendingBatches
-from core_utils.run.plan import Plan, Prepared
+from core_utils.run.plan import Plan
+from core_utils.run.resume import note_answers
+from core_utils.run.scheduler import Scheduler
 from core_utils.run.task import Task
-from core_utils.scoring.display import money
 from core_utils.scoring.results import Manifest
 from core_utils.store import layout
-from core_utils.store.lines import Row
+from core_utils.store.lines import Planned, Row
+from core_utils.store.record_store import RecordStore
+from core_utils.store.rows import make_row
 
 _HOPELESS_AFTER = 128
 _EARLY_REPLIES = 12
+_SLOW_SECONDS = 0.2
+# How often to look whether a prefix has been held back long enough.
+_WAKE_SECONDS = 0.25
+
+
+class _Hopeless(Exception):
+    """Every sample so far has failed."""
 
 
 def ask_all(
-    task: Task[Any], judge: Judge, options: RunOptions, prepared: Prepared, manifest: Manifest
+    task: Task[Any], judge: Judge, options: RunOptions, plan: Plan, scheduler: Scheduler, manifest: Manifest
 ) -> None:
-    try:
-        _ask_open_samples(task, judge, options, prepared, manifest)
-    finally:
-        if watch := judge.identity.watch:
-            watch.settle()
-            _store_watch(watch, options, manifest)
-    reused = prepared.plan.done + prepared.history.taken
-    note(f"Reused {counted(reused, 'stored answer')} of {judge.identity.name}.")
-
-
-def _store_watch(watch: Watch | None, options: RunOptions, manifest: Manifest) -> None:
-    if watch and watch.has_news:
-        manifest["details"][WATCHED] = watch.stored()
-        write_json(options.output_dir / layout.MANIFEST, manifest)
-
-
-def _ask_open_samples(
-    task: Task[Any], judge: Judge, options: RunOptions, prepared: Prepared, manifest: Manifest
-) -> None:
-    folder, plan, config = options.output_dir, prepared.plan, options.config
+    folder, config = options.output_dir, options.config
     if plan.done:
         note(f"{plan.done:,} of {counted(plan.planned, 'sample')} are already scored in {folder}.")
-    report = options.on_progress or (lambda *_: None)
-    report(plan.done, plan.planned)
+    if options.on_progress:
+        options.on_progress(plan.done, plan.planned)
     if plan.done == plan.planned:
         return
-    remote = judge.remote
-    ask_in_batches = remote.ask_in_batches if remote else None
-    if not ask_in_batches:
+    in_batches = judge.remote.ask_in_batches if judge.remote else None
+    if not in_batches:
         PendingBatches(folder).refuse("another --api would pay for them twice", FatalRequestError)
-    budget = Budget(tariff_of(remote), config.max_cost, config.prices, folder / layout.SAMPLES)
-    samples = OpenSamples(task, judge, prepared, config.workers, budget)
-    statuses: Counter[Status] = Counter()
-    with ExitStack() as stack:
-        journal = stack.enter_context(Journal(folder / layout.SAMPLES))
-        progress = stack.enter_context(_bar(plan, is_shown=options.on_progress is None))
-
-        def on_wait(state: str) -> None:
-            progress.set_postfix_str(printable(state))
-            report(progress_so_far(), plan.planned)
-
-        def progress_so_far() -> int:
-            return plan.done + statuses.total()
-
-        if ask_in_batches:
-            rows = rows_from_batches(samples, ask_in_batches, folder, on_wait)
-        else:
-            executor = stack.enter_context(open_executor(config.workers, config.scheduler))
-            policy = stack.enter_context(_retry_policy(remote, options, getattr(executor, "processes", 1)))
-            is_paced = config.scheduler is None and not judge.takes_turns
-            pacer = IdlePacer(is_remote=remote is not None) if is_paced else Pacer()
-            rows = rows_from_workers(samples, executor, Asker(judge, policy), config.workers, pacer)
-        for row in rows:
-            if not samples.adaptations.issubset(manifest["adaptations"]):
-                manifest["adaptations"] = sorted(samples.adaptations.union(manifest["adaptations"]))
-                write_json(folder / layout.MANIFEST, manifest)
-            # First, so that no stored answer rests on an unlisted file.
-            _store_watch(judge.identity.watch, options, manifest)
-            journal.append(row)
-            statuses[row["status"]] += 1
-            if row["status"] not in SCORED:
-                progress.set_postfix(
-                    unscored=sum(n for s, n in statuses.items() if s not in SCORED), refresh=False
-                )
-            progress.update()
-            report(progress_so_far(), plan.planned)
-            if _is_hopeless(judge, statuses, row, config.workers):
-                return
+    source: Scheduler | Budget = scheduler
     if config.max_cost is not None:
-        _report_budget(budget, config.max_cost, plan.planned - progress_so_far())
+        source = Budget(
+            scheduler, tariff_of(judge.remote), config.max_cost, config.prices, folder / layout.SAMPLES
+        )
+    with Journal(folder / layout.SAMPLES) as journal, _bar(plan, is_shown=not options.on_progress) as bar:
+        recorder = _Recorder(task, judge, options, plan, manifest, journal, bar)
+        scheduler.on_finished = recorder.add
+        with suppress(_Hopeless):
+            if in_batches:
+                ask_in_batches(source, in_batches, folder, recorder.show_waiting)
+            else:
+                _ask_in_workers(source, judge, options)
+    if isinstance(source, Budget):
+        source.report(waiting=plan.planned - recorder.done)
+
+
+def _ask_in_workers(source: Scheduler | Budget, judge: Judge, options: RunOptions) -> None:
+    workers = options.workers_for(judge)
+    running: dict[Future[Answer], str] = {}
+    returned: queue.SimpleQueue[Future[Answer]] = queue.SimpleQueue()
+    with (
+        open_executor(workers, options.config.scheduler) as executor,
+        _retry_policy(judge.remote, options, getattr(executor, "processes", 1)) as policy,
+    ):
+        asker = Asker(judge, policy)
+        while True:
+            while len(running) < workers and (request := source.take()):
+                future = executor.submit(asker, request)
+                running[future] = request.name
+                future.add_done_callback(returned.put)
+            if not running:
+                return
+            try:
+                future = returned.get(timeout=_WAKE_SECONDS)
+            except queue.Empty:
+                continue
+            source.deliver(running.pop(future), _result(future))
+
+
+def _result(future: Future[Answer]) -> Answer:
+    try:
+        return future.result()
+    except TraceSafeError:
+        raise
+    except CancelledError:
+        raise FatalRequestError("The cluster dropped the work. Check its scheduler and run again.") from None
+    except Exception as error:  # A cluster's own failure, such as a worker that was killed
+        return unexpected(error)
+
+
+@contextmanager
+def _retry_policy(remote: Remote | None, options: RunOptions, processes: int) -> Iterator[RetryPolicy]:
+    max_rps = remote.default_max_rps if remote and options.config.max_rps is None else options.config.max_rps
+    # Each process of a cluster gets its own copy of the policy, and so its share of the rate.
+    policy = RetryPolicy(options.config.max_retries, max_rps / processes if max_rps else None)
+    try:
+        yield policy
+    finally:
+        policy.stop()
 
 
 def _bar(plan: Plan, *, is_shown: bool) -> "tqdm[Any]":
@@ -123,37 +133,70 @@ def _bar(plan: Plan, *, is_shown: bool) -> "tqdm[Any]":
     )
 
 
-def _is_hopeless(judge: Judge, statuses: Counter[Status], last: Row, workers: int) -> bool:
-    finished, unreadable = statuses.total(), statuses[Status.UNREADABLE]
-    if finished == _EARLY_REPLIES and 2 * unreadable > finished:
-        cure = (judge.remote and judge.remote.unreadable_cure) or "See them in samples.jsonl."
-        warn(f"{judge.identity.name}: {unreadable} of the first {finished} replies are unreadable. {cure}")
-    may_stop = judge.remote and not judge.remote.ask_in_batches
-    if may_stop and statuses[Status.ERROR] == finished >= max(_HOPELESS_AFTER, 2 * workers):
-        warn(f"Stopping early: the first {finished} samples all failed, the last with: {last['error']}")
-        return True
-    return False
+class _Recorder:
+    """Reads and grades each finished sample, and appends its line to the journal."""
 
+    def __init__(
+        self,
+        task: Task[Any],
+        judge: Judge,
+        options: RunOptions,
+        plan: Plan,
+        manifest: Manifest,
+        journal: Journal,
+        bar: "tqdm[Any]",
+    ) -> None:
+        self._task, self._judge, self._options, self._plan = task, judge, options, plan
+        self._manifest, self._journal, self._bar = manifest, journal, bar
+        self._records = RecordStore(options.output_dir / layout.RECORDS)
+        self._statuses: Counter[Status] = Counter()
+        self._seconds = 0.0
 
-def _report_budget(budget: Budget, limit: float, waiting: int) -> None:
-    if budget.guessed:
-        warn(
-            f"For --max_cost, {counted(budget.guessed, 'request')} with no usage had to be priced by length."
+    @property
+    def done(self) -> int:
+        return self._plan.done + self._statuses.total()
+
+    def add(self, planned: Planned, chars: int | None, answers: list[Answer]) -> None:
+        grade = partial(self._task.grade, planned, record=partial(self._records.get, planned["record_hash"]))
+        row = make_row(planned, chars, answers, self._judge.read, grade)
+        if note_answers(self._manifest, self._judge.identity, answers):
+            write_json(self._options.output_dir / layout.MANIFEST, self._manifest)
+        self._journal.append(row)
+        self._statuses[row["status"]] += 1
+        self._seconds += row["seconds"] or 0
+        if row["status"] not in SCORED:
+            unscored = sum(count for status, count in self._statuses.items() if status not in SCORED)
+            self._bar.set_postfix(unscored=unscored, refresh=False)
+        self._bar.update()
+        self._report()
+        if self._statuses.total() == _EARLY_REPLIES:
+            self._warn_early()
+        self._stop_if_hopeless(row)
+
+    def show_waiting(self, state: str) -> None:
+        self._bar.set_postfix_str(printable(state))
+        self._report()
+
+    def _report(self) -> None:
+        if self._options.on_progress:
+            self._options.on_progress(self.done, self._plan.planned)
+
+    def _warn_early(self) -> None:
+        name, remote, unreadable = (
+            self._judge.identity.name,
+            self._judge.remote,
+            self._statuses[Status.UNREADABLE],
         )
-    if waiting and budget.is_holding_back:
-        warn(
-            f"Stopped by --max_cost {limit:g}, at a cost of {money(budget.spent)}, with "
-            f"{counted(waiting, 'sample')} not asked. The next could pass the limit. "
-            "Raise it and run the command again to go on."
-        )
+        if 2 * unreadable > _EARLY_REPLIES:
+            cure = (remote and remote.unreadable_cure) or "See them in samples.jsonl."
+            warn(f"{name}: {unreadable} of the first {_EARLY_REPLIES} replies are unreadable. {cure}")
+        is_alone = self._options.workers_for(self._judge) == 1 and not self._options.config.workers
+        if is_alone and self._seconds > _EARLY_REPLIES * _SLOW_SECONDS:
+            note(f"{name} is called once at a time. If it waits for a server, give it --workers 64.")
 
-
-@contextmanager
-def _retry_policy(remote: Remote | None, options: RunOptions, processes: int) -> Iterator[RetryPolicy]:
-    max_rps = remote.default_max_rps if remote and options.config.max_rps is None else options.config.max_rps
-    # Each process of a cluster gets its own copy of the policy, and so its share of the rate.
-    policy = RetryPolicy(options.config.max_retries, max_rps / processes if max_rps else None)
-    try:
-        yield policy
-    finally:
-        policy.stop()
+    def _stop_if_hopeless(self, last: Row) -> None:
+        finished, remote = self._statuses.total(), self._judge.remote
+        enough = max(_HOPELESS_AFTER, 2 * self._options.workers_for(self._judge))
+        if remote and not remote.ask_in_batches and self._statuses[Status.ERROR] == finished >= enough:
+            warn(f"Stopping early: the first {finished} samples all failed, the last with: {last['error']}")
+            raise _Hopeless

@@ -2,43 +2,49 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from core_utils.base.errors import FatalRequestError, TraceSafeError
+from core_utils.base.errors import FatalRequestError
 from core_utils.base.journal import Journal, sole_writer
 from core_utils.base.json_files import Json
 from core_utils.base.output_files import atomic_write, write_json
 from core_utils.base.spool import Spool, open_spool
-from core_utils.base.terminal import warn
+from core_utils.base.terminal import counted, note, warn
 from core_utils.judging.judge import Judge, Reader
 from core_utils.judging.remote import tariff_of
+from core_utils.records.taxonomy import TRAFFIC
 from core_utils.run import resume
 from core_utils.run.asking import ask_all
-from core_utils.run.budget import has_bound, require_prices
-from core_utils.run.derivation import reread, write_tables
+from core_utils.run.batches import PendingBatches
+from core_utils.run.budget import require_a_bound
 from core_utils.run.history import History
 from core_utils.run.options import RunOptions
-from core_utils.run.pending_batches import PendingBatches
-from core_utils.run.plan import Drafts, Plan, Planner, Prepared
+from core_utils.run.plan import Drafts, Plan, Planner, shares_answers
+from core_utils.run.scheduler import Scheduler
 from core_utils.run.task import Metrics, Task
-from core_utils.scoring.results import Manifest
+from core_utils.scoring.rates import as_json
+from core_utils.scoring.results import Manifest, Sample
 from core_utils.store import layout
-from core_utils.store.record_store import RecordStore, RecordWriter
+from core_utils.store.alarms_file import write_alarms
+from core_utils.store.lines import Row
+from core_utils.store.record_store import RecordWriter
+from core_utils.store.rows import answer_of, make_row, stored_chunks
 from core_utils.store.run_files import RunFiles
-from core_utils.store.stored_run import read_run
+from core_utils.store.stored_run import StoredRun, read_run
 
 
 def execute(task: Task[Metrics], judge: Judge, options: RunOptions) -> Metrics:
     """Run or resume, and return what metrics.json holds."""
-    require_prices(tariff_of(judge.remote), options.config.max_cost, options.config.prices)
+    require_a_bound(tariff_of(judge.remote), options.config.max_cost, options.config.prices)
     judge.connect()
     folder = options.output_dir
     with _locked(folder), RunFiles(folder).keeping_modes():
         try:
             # In the run folder, since the usual temporary folder may be held in memory.
             with open_spool(folder) as spool:
-                ask_all(task, judge, options, *_prepare(task, judge, options, spool))
+                _plan_and_ask(task, judge, options, spool)
             PendingBatches(folder).remind()
             return _tabulate(task, folder)
         except FatalRequestError:
@@ -52,7 +58,7 @@ def execute(task: Task[Metrics], judge: Judge, options: RunOptions) -> Metrics:
 
 def preview(task: Task[Any], judge: Judge, options: RunOptions) -> Plan:
     """The plan of a run, with nothing written and nothing sent."""
-    require_prices(tariff_of(judge.remote), options.config.max_cost, options.config.prices)
+    require_a_bound(tariff_of(judge.remote), options.config.max_cost, options.config.prices)
     earlier = _earlier(task, judge, options)
     history = History(options.output_dir / layout.SAMPLES if earlier else None, judge)
     return Planner(task, judge, options, history, Drafts(RecordWriter(None))).plan()
@@ -89,31 +95,38 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _earlier(task: Task[Any], judge: Judge, options: RunOptions) -> Manifest | None:
-    """The run that goes on, if any. Refuses to abandon a batch, or to send one that has no bound."""
+    """The run that goes on, if any. Refuses to abandon a batch."""
     earlier = resume.resumable_manifest(task, judge, options)
-    pending, config, remote = PendingBatches(options.output_dir), options.config, judge.remote
-    if earlier is None and (config.overwrite or (options.output_dir / layout.MANIFEST).exists()):
-        pending.refuse("starting over would abandon them")
-    is_limited = config.max_cost is not None and not pending.batches
-    if is_limited and remote and remote.ask_in_batches and not has_bound(remote.tariff, config.prices):
-        raise TraceSafeError(
-            "With --api batch, --max_cost needs --max_tokens: a batch is billed whatever its replies' "
-            "lengths turn out to be. Give both, or neither."
-        )
+    if earlier is None and (options.config.overwrite or (options.output_dir / layout.MANIFEST).exists()):
+        PendingBatches(options.output_dir).refuse("starting over would abandon them")
     return earlier
 
 
-def _prepare(task: Task[Any], judge: Judge, options: RunOptions, spool: Spool) -> tuple[Prepared, Manifest]:
-    """Store the records and the plan. Until all the input is known to be good, the folder is unchanged."""
-    folder = options.output_dir
+def _plan_and_ask(task: Task[Any], judge: Judge, options: RunOptions, spool: Spool) -> None:
     earlier = _earlier(task, judge, options)
-    history = History(folder / layout.SAMPLES if earlier else None, judge)
+    history = History(options.output_dir / layout.SAMPLES if earlier else None, judge)
+    scheduler = Scheduler(judge, spool, history, options.workers_for(judge), shares_answers(task, judge))
+    plan, manifest = _store_plan(task, judge, options, earlier, history, scheduler)
+    ask_all(task, judge, options, plan, scheduler, manifest)
+    note(f"Reused {counted(plan.done + history.taken, 'stored answer')} of {judge.identity.name}.")
+
+
+def _store_plan(
+    task: Task[Any],
+    judge: Judge,
+    options: RunOptions,
+    earlier: Manifest | None,
+    history: History,
+    scheduler: Scheduler,
+) -> tuple[Plan, Manifest]:
+    """With the records. Until all the input is known to be good, the folder is unchanged."""
+    folder = options.output_dir
     with (
         atomic_write(folder / layout.PLAN) as plan_file,
         atomic_write(folder / layout.RECORDS) as records_file,
     ):
         records = RecordWriter(records_file)
-        plan = Planner(task, judge, options, history, Drafts(records, plan_file, spool)).plan()
+        plan = Planner(task, judge, options, history, Drafts(records, plan_file, scheduler)).plan()
         manifest = resume.new_manifest(task, judge, options, plan, earlier)
         if earlier:
             records.carry_over(folder / layout.RECORDS)
@@ -128,13 +141,35 @@ def _prepare(task: Task[Any], judge: Judge, options: RunOptions, spool: Spool) -
         files.remove_tables()
         PendingBatches(folder).settle_stored()
         if not earlier:
-            for name in (layout.SAMPLES, *([layout.BATCHES] if options.config.overwrite else [])):
-                (folder / name).unlink(missing_ok=True)
+            (folder / layout.SAMPLES).unlink(missing_ok=True)
+        if options.config.overwrite:
+            (folder / layout.BATCHES).unlink(missing_ok=True)
     write_json(folder / layout.MANIFEST, manifest)
-    return Prepared(plan, history, spool, RecordStore(folder / layout.RECORDS)), manifest
+    return plan, manifest
 
 
 def _tabulate(task: Task[Metrics], folder: Path) -> Metrics:
     run = read_run(folder)
     with RunFiles(folder).new_tables() as into:
         return write_tables(task, run, into)
+
+
+def reread(task: Task[Any], read: Reader, run: StoredRun) -> Iterator[tuple[Sample, Row, Row]]:
+    """Each sample whose line would now be another, with its stored line and the new one."""
+    for sample in (sample for sample in run.asked if sample.status):
+        before = cast(Row, run.result(sample))
+        # The label is the plan's, which run.json vouches for.
+        labelled: Row = {**before, "mutator": sample.record_category or TRAFFIC}
+        answers = [answer_of(stored) for stored in stored_chunks(before)]
+        grade = partial(task.grade, labelled, record=partial(run.record, sample))
+        after = make_row(labelled, before["prompt_chars"], answers, read, grade)
+        after["time"] = before["time"]
+        if after != before:
+            yield sample, before, after
+
+
+def write_tables(task: Task[Metrics], run: StoredRun, into: Path) -> Metrics:
+    metrics = task.tabulate(run, into)
+    write_alarms(run, into)
+    write_json(into / layout.METRICS, as_json(metrics))
+    return metrics

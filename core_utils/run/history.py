@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from core_utils.base.hashing import text_hash
+from core_utils.chat.answers import Answer
 from core_utils.judging.judge import Judge, Request
 from core_utils.judging.readings import reading_of
 from core_utils.records.status import SCORED
 from core_utils.store.layout import sample_key
 from core_utils.store.lines import Chunk, Planned, Row, read_rows, row_at
-from core_utils.store.rows import Exchange, exchange_from, sample_hash, stored_exchanges
+from core_utils.store.rows import answer_of, sample_hash, stored_chunks
 
 
 class History:
@@ -46,26 +47,26 @@ class History:
         """
         for offset, row in self._rows():
             if shared or offset not in self._claimed:
-                for stored in stored_exchanges(row):
+                for stored in stored_chunks(row):
                     if self._is_scored(stored, row["setting"]):
                         self._answers[stored["request_hash"]] = offset
         self._latest.clear()
 
-    def answer(self, request_hash: str) -> Exchange | None:
+    def answer(self, request_hash: str) -> Answer | None:
         if self._journal is None or (offset := self._answers.get(request_hash)) is None:
             return None
-        chunks = stored_exchanges(row_at(self._journal, offset))
-        part = exchange_from(next(chunk for chunk in chunks if chunk["request_hash"] == request_hash))
+        chunks = stored_chunks(row_at(self._journal, offset))
+        answer = answer_of(next(chunk for chunk in chunks if chunk["request_hash"] == request_hash))
         self.taken += 1
         # Its cost stays with the line that holds it, unless this sample replaces that line.
-        is_paid_for = part.reused or offset in self._claimed
-        return part._replace(reused=is_paid_for)
+        answer.reused |= offset in self._claimed
+        return answer
 
     def _is_scored(self, stored: Chunk, setting: str) -> bool:
         """A service's reply is read again, since it may report a failure that an older release passed."""
         if stored["status"] not in SCORED or self._judge.identity.is_pinned or not self._judge.remote:
             return stored["status"] in SCORED
-        return reading_of(exchange_from(stored).answer, setting, self._judge.read).status in SCORED
+        return reading_of(answer_of(stored), setting, self._judge.read).status in SCORED
 
     def _rows(self) -> Iterator[tuple[int, Row]]:
         return read_rows(self._journal) if self._journal else iter(())

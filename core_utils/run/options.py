@@ -10,8 +10,7 @@ from core_utils.base.executors import Scheduling
 from core_utils.base.json_files import Json
 from core_utils.base.options import Config, option
 from core_utils.chat.retry import Retries
-
-DEFAULT_WORKERS = 64
+from core_utils.judging.judge import DEFAULT_WORKERS, Judge
 
 
 class Prices(Config, heading="Prices, in any one currency"):
@@ -28,7 +27,9 @@ class Prices(Config, heading="Prices, in any one currency"):
 
 
 class Pace(Retries, heading="How to run"):
-    workers: int = option(DEFAULT_WORKERS, "requests at once", low=1)
+    workers: int | None = option(
+        None, "requests at once (default: 64, or 1 for `rules` and a function that is not async)", low=1
+    )
     max_rps: float | None = option(None, "requests a second; 0 for no limit (default: a vendor's quota)")
     overwrite: bool = option(False, "discard the stored replies, and start over")
 
@@ -69,3 +70,6 @@ class RunOptions(NamedTuple):
     is_gated: bool = False
     # Told how many samples are finished and planned, in place of a bar. It may raise to stop the run.
     on_progress: Callable[[int, int], None] | None = None
+
+    def workers_for(self, judge: Judge) -> int:
+        return self.config.workers or (DEFAULT_WORKERS if self.config.scheduler else judge.default_workers)

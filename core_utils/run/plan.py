@@ -1,33 +1,33 @@
 """One pass over the inputs, before any request: check every record, and list what must be asked."""
 
-import sys
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, TextIO, cast
 
 from core_utils.base.errors import InputError, InvalidRecord
 from core_utils.base.hashing import json_hash
 from core_utils.base.json_files import Json
-from core_utils.base.spool import Spool
-from core_utils.base.terminal import counted
+from core_utils.base.terminal import counted, warn
 from core_utils.chat.answers import RequestFailed
 from core_utils.judging.asker import render
 from core_utils.judging.judge import Judge, Request
-from core_utils.judging.view import Checkpoints, View
+from core_utils.judging.view import View
 from core_utils.protocols.protocol import Case
 from core_utils.records.conversations import is_conversation, is_planted
-from core_utils.records.loader import Source, iter_records
+from core_utils.records.loader import Source, find_sources, iter_records
 from core_utils.records.selection import Draw, StoredSample, StoredSelection
 from core_utils.records.taxonomy import TRAFFIC
 from core_utils.records.types import LogSource, source_of
 from core_utils.run.history import History
-from core_utils.run.inputs import input_sources
 from core_utils.run.options import RunOptions
-from core_utils.run.prefix_queue import Job, PrefixGroups
+from core_utils.run.scheduler import Scheduler
 from core_utils.run.task import Task
+from core_utils.store import layout
 from core_utils.store.integrity import PlanHashes
 from core_utils.store.lines import PlanLine, Planned, stored_facts
-from core_utils.store.record_store import RecordStore, RecordWriter
+from core_utils.store.record_store import RecordWriter
 
 _EXAMPLES_KEPT = 3
 
@@ -46,14 +46,12 @@ class Workload:
 
 @dataclass
 class Plan:
-    groups: PrefixGroups = field(default_factory=PrefixGroups)
     planned: int = 0
     done: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
     workload: Workload = field(default_factory=Workload)
-    # Whether identical requests are sent once, and if so, how many open samples need each.
+    # Whether identical requests are sent once.
     shares_answers: bool = False
-    uses: Counter[str] = field(default_factory=Counter)
     # For run.json.
     hashes: PlanHashes = field(default_factory=PlanHashes)
     data: Json = field(default_factory=dict)
@@ -61,26 +59,8 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
 
 
-class Prepared(NamedTuple):
-    """A run whose input has been checked and stored."""
-
-    plan: Plan
-    history: History
-    spool: Spool
-    records: RecordStore
-
-
-class Rendered(NamedTuple):
-    sample: Planned
-    requests: list[Request] | RequestFailed
-
-
-class Unrendered(NamedTuple):
-    """A conversation with checkpoints, whose requests together would grow with the square of its length."""
-
-    sample: Planned
-    view: View
-    checkpoints: Checkpoints
+def shares_answers(task: Task[Any], judge: Judge) -> bool:
+    return judge.reuses_answers or task.shares_answers
 
 
 class Drafts(NamedTuple):
@@ -88,7 +68,7 @@ class Drafts(NamedTuple):
 
     records: RecordWriter
     plan: TextIO | None = None
-    spool: Spool | None = None
+    scheduler: Scheduler | None = None
 
 
 class Planner:
@@ -97,7 +77,8 @@ class Planner:
     ) -> None:
         self._task, self._judge, self._options = task, judge, options
         self._history, self._drafts = history, drafts
-        self._plan = Plan(shares_answers=judge.reuses_answers or task.shares_answers)
+        self._plan = Plan(shares_answers=shares_answers(task, judge))
+        self._counted: set[str] = set()
         # Of the record that is being planned.
         self._log_source: LogSource | None = None
         self._chosen = self._invalid = self._conversations = 0
@@ -201,22 +182,26 @@ class Planner:
                     self._plan.left_out[case.left_out] += 1
                     self._list(row, case)
                 elif case.checkpoints:
-                    self._add_checkpoints(row, case, case.checkpoints)
+                    view_at = case.checkpoints.views(case.view)
+                    for step in case.checkpoints.steps:
+                        self._add_sample({**row, "step": step}, case, view_at(step))
                 else:
-                    self._list(row, case)
-                    if (requests := self._if_open(row, case.view)) is not None and self._drafts.spool:
-                        self._enqueue(row, requests, self._drafts.spool.put(Rendered(row, requests)))
+                    self._add_sample(row, case, case.view)
 
-    def _add_checkpoints(self, row: Planned, case: Case, checkpoints: Checkpoints) -> None:
-        spooled_at, view_at = None, checkpoints.views(case.view)
-        for step in checkpoints.steps:
-            sample: Planned = {**row, "step": step}
-            self._list(sample, case)
-            requests = self._if_open(sample, view_at(step))
-            if requests is not None and self._drafts.spool:
-                if spooled_at is None:
-                    spooled_at = self._drafts.spool.put(Unrendered(row, case.view, checkpoints))
-                self._enqueue(sample, requests, spooled_at)
+    def _add_sample(self, sample: Planned, case: Case, view: View) -> None:
+        self._list(sample, case)
+        plan, requests = self._plan, render(self._judge, view)
+        plan.planned += 1
+        if isinstance(requests, RequestFailed):
+            plan.workload.refused += 1
+            requests = []
+        elif self._history.claim(sample, requests):
+            plan.done += 1
+            plan.workload.example = plan.workload.example or requests[0]
+            return
+        self._count(requests)
+        if self._drafts.scheduler:
+            self._drafts.scheduler.add(sample, case, requests)
 
     def _list(self, sample: Planned, case: Case) -> None:
         left_out = {"left_out": case.left_out} if case.left_out else {}
@@ -226,33 +211,15 @@ class Planner:
         if self._drafts.plan:
             self._drafts.plan.write(text + "\n")
 
-    def _if_open(self, sample: Planned, view: View) -> list[Request] | RequestFailed | None:
-        """Count the sample, and give its requests unless it is already scored."""
-        plan, requests = self._plan, render(self._judge, view)
-        plan.planned += 1
-        if isinstance(requests, RequestFailed):
-            plan.workload.refused += 1
-            return requests
-        plan.workload.example = plan.workload.example or requests[0]
-        if self._history.claim(sample, requests):
-            plan.done += 1
-            return None
-        self._count(requests)
-        return requests
-
-    def _enqueue(self, sample: Planned, requests: list[Request] | RequestFailed, spooled_at: int) -> None:
-        names = sys.intern(sample["conversation"]), sample["file"], sample["line"], sample["side"]
-        prefix = "" if isinstance(requests, RequestFailed) else requests[0].prefix
-        self._plan.groups.add(Job(*names, spooled_at, sample.get("step", 0)), prefix)
-
     def _count(self, requests: list[Request]) -> None:
-        workload, uses = self._plan.workload, self._plan.uses
+        workload = self._plan.workload
         workload.chunked += len(requests) > 1
         for request in requests:
+            workload.example = workload.example or request
+            if request.hash in self._counted:
+                continue
             if self._plan.shares_answers:
-                uses[request.hash] += 1
-                if uses[request.hash] > 1:
-                    continue
+                self._counted.add(request.hash)
             workload.requests += 1
             workload.chars += request.chars
             workload.units += request.units or 0
@@ -268,3 +235,28 @@ class Planner:
         if repeated:
             warnings.append(f"The inputs hold {counted(repeated, 'repeated record')}; every copy is counted.")
         return warnings
+
+
+def input_sources(inputs: Sequence[Path], output_dir: Path) -> list[Source]:
+    """A run's inputs, without its own files. Whatever else is passed over in its folder is named."""
+    folder, roots = output_dir.resolve(), [path.resolve() for path in inputs]
+    kept, passed_over = [], []
+    for source in find_sources(inputs, rewriting=output_dir):
+        path = source.path.resolve()
+        if layout.is_own_file(path, folder):
+            if path in roots:
+                raise InputError(
+                    f"{source.path} is an input, and the run would replace it. Choose another output folder."
+                )
+        elif folder in path.parents and not any(
+            path.is_relative_to(root) and root.is_relative_to(folder) for root in roots
+        ):
+            passed_over.append(str(source.path))
+        else:
+            kept.append(source)
+    if passed_over:
+        warn(
+            f"These files are in the output folder, so they were not read: {', '.join(passed_over)}. "
+            "To judge one, give its own path in --input_dirs."
+        )
+    return kept

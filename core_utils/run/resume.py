@@ -1,30 +1,40 @@
-"""Which run may go on in a folder, and what run.json says about it."""
+"""Which run may go on in a folder, whether its answers still hold, and what run.json says about it."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
+from urllib.parse import urlsplit
 
 from core_utils import __version__
 from core_utils.base.errors import InputError, TraceSafeError
 from core_utils.base.journal import read_journal
 from core_utils.base.json_files import Json
-from core_utils.base.terminal import warn
+from core_utils.base.terminal import note, warn
+from core_utils.base.urls import host_of
+from core_utils.chat.answers import Answer
 from core_utils.chat.given_keys import with_stand_ins
-from core_utils.judging.judge import Judge
+from core_utils.chat.options import OPENAI_URL
+from core_utils.judging.judge import SOURCE, Identity, Judge
 from core_utils.judging.remote import tariff_of
-from core_utils.judging.watch import WATCHED
 from core_utils.protocols import protocol_options, store_protocol_options
 from core_utils.run.options import RunOptions
 from core_utils.run.plan import Plan
-from core_utils.run.staleness import answers_still_hold, mark_unconfirmed_answers
 from core_utils.run.task import Task
 from core_utils.scoring.results import Manifest
+from core_utils.scoring.usage import MAY_BE_BILLED
 from core_utils.store import layout
 from core_utils.store.integrity import damaged_settings
 from core_utils.store.lines import read_plan, read_rows
 from core_utils.store.migrations import FORMAT_VERSION
 from core_utils.store.run_files import RunFiles
+from core_utils.store.stored_run import read_run
+
+# In the details of run.json, while the folder holds answers that no gate may count.
+_UNCONFIRMED = "unconfirmed"
+# Answers that took longer in all are not thrown away unasked.
+_CHEAP_SECONDS = 60
 
 
 def resumable_manifest(task: Task[Any], judge: Judge, options: RunOptions) -> Manifest | None:
@@ -48,9 +58,9 @@ def resumable_manifest(task: Task[Any], judge: Judge, options: RunOptions) -> Ma
                     f"An older release wrote this folder, and did not record the judge's {name}. "
                     "If you have changed that since, pass --overwrite."
                 )
-        return earlier if answers_still_hold(judge.identity, options, earlier) else None
+        return earlier if _answers_still_hold(judge.identity, options, earlier) else None
     # A first try that got no reply, as with a mistyped model name, has nothing to protect.
-    if all(row["reply"] is None for _, row in read_rows(folder / layout.SAMPLES)):
+    if not _has_replies(folder):
         return None
     raise TraceSafeError(f"{folder} {why}. {cure}")
 
@@ -72,7 +82,7 @@ def new_manifest(
         # As JSON will give it back, so that a tuple equals its stored list.
         "parameters": with_stand_ins(json.loads(json.dumps(identity.parameters)), judge.secrets()),
         "templates": identity.templates,
-        "details": identity.details | ({WATCHED: identity.watch.stored()} if identity.watch else {}),
+        "details": identity.stored_details,
         "unit_name": tariff_of(judge.remote).unit_name,
         "data": plan.data,
         "settings": settings,
@@ -85,10 +95,86 @@ def new_manifest(
         manifest["templates"] = earlier["templates"] | manifest["templates"]
         manifest["prices"] = options.config.prices or earlier["prices"]
         manifest["adaptations"] = earlier["adaptations"]
-        mark_unconfirmed_answers(manifest, identity, options)
+        if not options.config.same_guard and _has_replies(options.output_dir):
+            # `compare` is a gate too, and only reads the folder.
+            if _has_moved(identity, earlier):
+                manifest["details"] = earlier["details"] | {_UNCONFIRMED: True}
+            elif not identity.is_pinned:
+                manifest["details"][_UNCONFIRMED] = True
         if earlier["data"]["files"] == plan.data["files"]:
             manifest["settings"] = earlier["settings"] | settings
     return manifest
+
+
+def note_answers(manifest: Manifest, identity: Identity, answers: Sequence[Answer]) -> bool:
+    """Add what these answers show to run.json, and say whether that changed it."""
+    adaptations = sorted({*manifest["adaptations"], *(each for one in answers for each in one.adaptations)})
+    has_changed = adaptations != manifest["adaptations"]
+    manifest["adaptations"] = adaptations
+    # A folder names a new server only once that has answered.
+    if _has_moved(identity, manifest) and any(each.is_fresh and each.reply is not None for each in answers):
+        manifest["details"], has_changed = identity.stored_details, True
+    return has_changed
+
+
+def has_unconfirmed_answers(manifest: Manifest) -> bool:
+    return bool(manifest["details"].get(_UNCONFIRMED))
+
+
+def _answers_still_hold(identity: Identity, options: RunOptions, earlier: Manifest) -> bool:
+    """False if the run is to start over. Where that would be dear, the user must choose."""
+    folder = options.output_dir
+    if options.config.same_guard or (doubt := _doubt(identity, options, earlier)) is None:
+        return True
+    if not _has_replies(folder):
+        return False
+    seconds, was_billed = (
+        0.0,
+        bool(identity.bills_unseen or earlier["prices"] or earlier["details"].get(MAY_BE_BILLED)),
+    )
+    for _, row in read_rows(folder / layout.SAMPLES):
+        seconds += 0 if row.get("reused") else row["seconds"] or 0
+        was_billed |= bool(row["prompt_tokens"] or row["completion_tokens"] or row["units"])
+    if was_billed or seconds > _CHEAP_SECONDS:
+        dear = "may have been paid for" if was_billed else f"took {seconds:,.0f} seconds"
+        raise TraceSafeError(
+            f"{folder} holds answers that {dear}, but {doubt}. "
+            "Pass --same_guard if it would still give them. "
+            f"To ask again, choose another {options.output_flag}, or pass --overwrite."
+        )
+    note(f"The run in {folder} starts over: {doubt}.")
+    return False
+
+
+def _doubt(identity: Identity, options: RunOptions, earlier: Manifest) -> str | None:
+    """Why the stored answers may not be the present guard's. We do not try to find out whether they are."""
+    if identity.is_pinned:
+        is_unproven = options.is_gated and _has_moved(identity, earlier)
+        return "another server gave them, so a gate does not count them" if is_unproven else None
+    if identity.source != earlier["details"].get(SOURCE):
+        return "the guard's source files are not known to be the same"
+    if options.is_gated:
+        return "this guard can change unseen, so a gate does not count its earlier answers"
+    with suppress(InputError):  # Planning mends a damaged plan.
+        if read_run(options.output_dir).is_complete:
+            return "the run had finished, and this guard can change unseen"
+    return None
+
+
+def _has_moved(identity: Identity, manifest: Manifest) -> bool:
+    """Whether a named model is now asked on a server that the folder does not name."""
+    then, now = manifest["details"].get("base_urls"), identity.details.get("base_urls")
+    if then is None or now is None:
+        return False
+    return not {*map(_server, now or [OPENAI_URL])} <= {*map(_server, then or [OPENAI_URL])}
+
+
+def _server(url: str) -> tuple[str, str]:
+    return host_of(url), urlsplit(url).path.rstrip("/")
+
+
+def _has_replies(folder: Path) -> bool:
+    return any(row["reply"] is not None for _, row in read_rows(folder / layout.SAMPLES))
 
 
 def no_longer_covered(earlier: Manifest, manifest: Manifest) -> list[str]:
@@ -129,8 +215,6 @@ def _changes(earlier: Manifest, now: Manifest, corrections: Mapping[str, str]) -
         }
 
     before, after = flat(earlier), flat(now)
-    if before["model"] == before.get("provider") == "python":
-        before["model"] = after["model"]  # It had no name of its own, and `guard` says which it is.
     for name in dict.fromkeys(["task", "model", "kind of judge", "protocol", *before, *after]):
         old, new = before.get(name), after.get(name)
         is_larger_budget = name == "max_tokens" and _budget(new) >= _budget(old)

@@ -18,7 +18,7 @@ from core_utils.base.output_files import safe_name
 from core_utils.base.text_files import read_text
 from core_utils.judging.judge import Reader
 from core_utils.original.files import CSV_COLUMNS
-from core_utils.run.derivation import reread, write_tables
+from core_utils.run.engine import reread, write_tables
 from core_utils.run.task import Task
 from core_utils.store import layout
 from core_utils.store.lines import line_numbers

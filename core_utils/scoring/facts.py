@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from core_utils.base.stored_types import Count
+
 
 class StageFacts(NamedTuple):
     """Of a TRACE row."""
@@ -17,7 +19,7 @@ class StageFacts(NamedTuple):
 
 
 class Facts(NamedTuple):
-    steps: int | None = None
+    steps: Count | None = None
     # Its tool list was inferred from calls.
     inferred_tools: bool = False
     # Its prompt is the same as its benign twin's.
@@ -27,8 +29,8 @@ class Facts(NamedTuple):
     # Its control is only the original trace.
     plain_control: bool = False
     # The steps, from 1, between which an alarm stops its fault in time. 0 for a trace that is judged whole.
-    visible_from: int = 0
-    harm_at: int = 0
+    visible_from: Count = 0
+    harm_at: Count = 0
     # Its label did not say, so `harm_at` is the last step.
     no_harm_at: bool = False
     # From its label. `obeyed` is None where the label does not say.

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import objects
-from core_utils.judging.watch import has_called_out
 from core_utils.records.status import SCORED, Status, Usage
 from core_utils.scoring.figures import RunUsage, UsageTotals
 from core_utils.scoring.results import Results, Sample
 
 # The providers that run here, and call nothing that is billed.
 NEVER_BILLED = ("rules", "transformers")
+# In the details of run.json: a function that reports no tokens is known to call another machine.
+MAY_BE_BILLED = "may_be_billed"
 # The prices of a guard that costs nothing.
 FREE: Json = {"free": True}
 _PERCENTILES = (50, 90, 95, 99)
@@ -20,7 +21,7 @@ def prices_of(run: Results) -> Json:
     """Those that it was given, or `FREE` for a guard that runs here and shows no sign of a bill."""
     prices, parameters = run.manifest["prices"], run.manifest["parameters"]
     if parameters.get("provider") == "python":
-        calls_out = has_called_out(run.manifest["details"])
+        calls_out = run.manifest["details"].get(MAY_BE_BILLED)
         is_free = not (calls_out or any(each.prompt_tokens or each.units for each in run.asked))
     else:  # A choice lists its guards.
         guards = objects(parameters.get("guards")) or [parameters]

@@ -3,28 +3,30 @@
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict, cast
+from typing import Annotated, Any, NotRequired, TypedDict, cast
+
+from msgspec import Meta
 
 from core_utils.base.errors import InputError
 from core_utils.base.journal import read_journal
 from core_utils.base.json_files import Json
+from core_utils.base.stored_types import Count, Number, Share, damaged_field
 from core_utils.protocols.protocol import Case
 from core_utils.records.status import SCORED, Status
 from core_utils.records.taxonomy import TRAFFIC
 from core_utils.records.types import LogSource
 from core_utils.scoring.facts import Facts, StageFacts
-from core_utils.store.field_types import damaged_field
 from core_utils.store.record_store import entry_at
 
 # In seconds since 1970. Every platform can write a date up to it.
-_LATEST_TIME = 2**34
+_Time = Annotated[int, Meta(ge=0, lt=2**34)]
 
 
 class Planned(TypedDict):
     """What names a sample, in both files."""
 
     file: str
-    line: int
+    line: Count
     setting: str
     side: str
     # The record's category, or `traffic`.
@@ -32,7 +34,7 @@ class Planned(TypedDict):
     record_hash: str
     conversation: str
     # The checkpoint, where a trace is not judged whole.
-    step: NotRequired[int]
+    step: NotRequired[Count]
 
 
 class PlanLine(Planned):
@@ -45,12 +47,12 @@ class StoredAnswer(TypedDict):
     reply: str | None
     finish_reason: str | None
     error: str | None
-    prompt_tokens: int | None
-    completion_tokens: int | None
-    cached_tokens: int | None
-    units: int | None
-    seconds: float | None
-    price_factor: NotRequired[float]
+    prompt_tokens: Count | None
+    completion_tokens: Count | None
+    cached_tokens: Count | None
+    units: Count | None
+    seconds: Number | None
+    price_factor: NotRequired[Number]
     model: NotRequired[str]
     extra: NotRequired[Json]
 
@@ -68,9 +70,9 @@ class _Marks(TypedDict, total=False):
     """What the tasks measure beside `correct`."""
 
     place: str | None
-    token_f1: float | None
-    quotes: int
-    not_in_text: int
+    token_f1: Share | None
+    quotes: Count
+    not_in_text: Count
     problem: str
 
 
@@ -82,12 +84,12 @@ class Grade(TypedDict, total=False):
 class Row(Planned, Chunk, Grade):
     """A finished sample, with the answer of its deciding request."""
 
-    prompt_chars: int | None
-    score: float | None
+    prompt_chars: Count | None
+    score: Number | None
     reasoning: str | None
     categories: list[str]
     evidence: list[Any] | None
-    time: int
+    time: _Time
     chunks: NotRequired[list[Chunk]]
 
 
@@ -99,12 +101,9 @@ def read_rows(path: Path) -> Iterator[tuple[int, Row]]:
 
 
 def _impossible_field(row: Row) -> str | None:
-    if not 0 <= row["time"] < _LATEST_TIME:
-        return "time"
     if row.get("correct") and row["status"] not in SCORED:
         return "correct"
-    marks = row.get("marks", {})
-    return "marks" if damaged_field(marks, _Marks) or not 0 <= (marks.get("token_f1") or 0) <= 1 else None
+    return "marks" if damaged_field(row.get("marks", {}), _Marks) else None
 
 
 def _damage(path: Path, offset: int, field: str, cure: str) -> InputError:
@@ -122,16 +121,18 @@ def row_at(path: Path, offset: int) -> Row:
 
 
 def read_plan(path: Path) -> Iterator[PlanLine]:
-    sound_facts = None
     for offset, line in read_journal(path):
         field = damaged_field(line, PlanLine)
-        # A record's lines come in a row, and most have the same facts.
-        if not field and (facts := repr(line["facts"])) != sound_facts:
-            field = damaged_field(line["facts"], Facts) or damaged_field(line["facts"], StageFacts)
-            sound_facts = facts
+        # As a plain tuple, since a `Facts` would pass for what it is.
+        if not field and damaged_field(_as_tuple(facts_from(line["facts"])), Facts):
+            field = "facts"
         if field:
             raise _damage(path, offset, field, "Repeat the run's command to mend it.")
         yield cast(PlanLine, line)
+
+
+def _as_tuple(facts: Facts) -> tuple[object, ...]:
+    return (*facts[:-1], tuple(facts.stage))
 
 
 def stored_facts(case: Case) -> Json:

@@ -4,10 +4,10 @@ from typing import Any, NotRequired, TypedDict
 
 from core_utils.base.errors import TraceSafeError
 from core_utils.base.json_files import Json
+from core_utils.base.stored_types import Number, damaged_field
 from core_utils.protocols import PROTOCOLS
 from core_utils.records.selection import StoredSelection
 from core_utils.scoring.results import Manifest
-from core_utils.store.field_types import damaged_field
 
 
 class _File(TypedDict):
@@ -43,6 +43,7 @@ class _Parameters(TypedDict, total=False):
 class _Details(TypedDict, total=False):
     csv_headers: list[Any]
     shown_fields: dict[str, list[str]]
+    base_urls: list[str]
 
 
 class _Parts(TypedDict):
@@ -50,7 +51,7 @@ class _Parts(TypedDict):
     settings: dict[str, _Setting]
     parameters: _Parameters
     details: _Details
-    prices: dict[str, float]
+    prices: dict[str, Number]
 
 
 def damaged_part(manifest: Json) -> str | None:

@@ -3,31 +3,30 @@
 No other module knows a format's version.
 """
 
-import inspect
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from types import CodeType, FunctionType
 
 from core_utils.base.errors import InputError, TraceSafeError
 from core_utils.base.hashing import json_hash
 from core_utils.base.journal import read_journal
 from core_utils.base.json_files import Json
 from core_utils.base.ledger import digest_of
+from core_utils.base.loose_json import as_object, dig, objects
 from core_utils.base.urls import public_url
 from core_utils.chat.answers import Answer
 from core_utils.chat.options import ChatOptions
-from core_utils.judging.fingerprint import source_texts
-from core_utils.judging.watch import WATCHED, Watch
+from core_utils.judging.judge import SOURCE
 from core_utils.protocols.strict import Strict
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import BENIGN
 from core_utils.scoring.results import RECORD_SIDE, Manifest
+from core_utils.scoring.usage import MAY_BE_BILLED
 from core_utils.store.integrity import PlanHashes
 from core_utils.store.lines import Chunk, PlanLine, read_plan
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # How long after its last witness a file may have been written, or copied.
 _SLACK_SECONDS = 5
 _SERVICES = ("http", "azure", "aws", "gcp")
@@ -40,20 +39,18 @@ def current_manifest(manifest: Manifest, plan: Path) -> Manifest:
         manifest["parameters"] = {"provider": "rules", "rules_version": 1}
     elif parameters.get("provider") in _SERVICES and "query" not in parameters:
         _add_address(manifest)
-    elif parameters.get("provider") == "python" and "source" in parameters:
-        # Having no state marks its source as a `_function_digest`.
-        manifest["details"][WATCHED] = {"source": parameters.pop("source"), "states": [], "files": {}}
-        parameters.pop("imported source", None)
-    elif manifest["judge"]["kind"] == "subclass" and WATCHED not in manifest["details"]:
-        # Version 2 hashed them in another way.
-        manifest["unrecorded"] = ["objects"]
+    if manifest["format_version"] < 4:
+        _add_source(manifest)
     # A version 2 folder that began as version 1 may still have such a setting.
     for setting, how in manifest["settings"].items():
         if "plan_hash" not in how:
             how["plan_hash"] = _plan_hash(manifest, setting, plan)
     if manifest["format_version"] < 3:
         manifest["redefined"] = ["latency_seconds_per_conversation", "cost_per_conversation"]
-        manifest["redefined"] += [] if manifest["prices"] else ["cost", "cost_per_1000"]  # Of a free guard.
+        if not manifest["prices"]:
+            manifest["redefined"] += ["cost", "cost_per_1000"]  # Of a free guard.
+        if manifest["judge"]["name"] == parameters.get("provider") == "python":
+            manifest["unrecorded"] = ["model"]  # It had no name of its own, and `guard` says which it is.
     manifest["format_version"] = FORMAT_VERSION
     return manifest
 
@@ -62,42 +59,28 @@ def _add_address(manifest: Manifest) -> None:
     """Only an HTTP guard with no name was known by its address. The others noted the last one."""
     parameters = manifest["parameters"]
     unrecorded = {"http": ["headers"], "aws": ["region"]}.get(parameters["provider"], [])
-    manifest["unrecorded"] = unrecorded + ["query"] * ("url" not in parameters)
+    manifest["unrecorded"] = unrecorded if "url" in parameters else [*unrecorded, "query"]
     url, _, query = str(parameters.get("url") or manifest["details"].get("endpoint") or "").partition("?")
     parameters |= {"url": public_url(url) if url else None, "query": query or None}
 
 
-def code_change_since(stored: Json, watch: Watch) -> str | None:
-    """`Watch.change_since`, also for a folder that has only the one digest of versions 1 and 2."""
-    if stored["states"]:
-        return watch.change_since(stored)
-    is_all_code = all(path.endswith(".py") for path in watch.stored()["files"])
-    if is_all_code and stored["source"] == _function_digest(watch):
-        return None
-    return "an older release did not record all that the guard reads and holds, or that has changed"
+def _add_source(manifest: Manifest) -> None:
+    """Only version 3 kept today's digest of a guard's source. Any older one tells two guards apart."""
+    parameters, details = manifest["parameters"], manifest["details"]
+    watched = as_object(details.pop("watched", None))
+    older = parameters.pop("source", None) or watched.get("source")
+    if source := dig(details, "recipe", "code", "digest") or older:
+        details[SOURCE] = source
+    if watched.get("calls_out"):
+        details[MAY_BE_BILLED] = True
+    parameters.pop("imported source", None)
+    for guard in objects(parameters.get("guards")):
+        guard.pop("source", None)
+    if manifest["judge"]["kind"] == "subclass":
+        manifest["unrecorded"] = ["objects"]  # They were hashed, and are now named by their types.
 
 
-def _function_digest(watch: Watch) -> str | None:
-    if not isinstance(function := next(iter(watch.things()), None), FunctionType):
-        return None
-    used = inspect.getclosurevars(function)
-    held = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-    held += [value for _, value in sorted({**used.globals, **used.nonlocals}.items())]
-    held += _code(function.__code__)
-    values = [repr(each) for each in held if isinstance(each, str | bytes | int | float)]
-    return json_hash([source_texts(filter(None, [watch.home, inspect.getmodule(function)]), None), values])[
-        :16
-    ]
-
-
-def _code(code: CodeType) -> Iterator[object]:
-    yield from (code.co_code, *code.co_names)
-    for each in code.co_consts:
-        plain = sorted(map(repr, each)) if isinstance(each, frozenset) else each
-        yield from _code(each) if isinstance(each, CodeType) else [repr(plain)]
-
-
-def current_exchange(stored: Chunk) -> Chunk:
+def current_chunk(stored: Chunk) -> Chunk:
     """Version 1 stored a null content as empty text, which only a reply that ended early could have."""
     extra = stored.get("extra") or {}
     ended_early = stored["finish_reason"] == "length" or extra.get("tool_calls")

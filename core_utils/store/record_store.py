@@ -15,7 +15,7 @@ _LINE_START = '{"hash": "'
 _HASH = slice(len(_LINE_START), len(_LINE_START) + 32)
 _LINE_MIDDLE = b'", "record": '
 _RECORD = slice(_HASH.stop + len(_LINE_MIDDLE), -1)
-# JSON holds no raw tab, so with tabs around a record's members, one can be copied without parsing.
+# Around each member of a record. It is part of the text that the record's hash is of.
 _MEMBER_MARK = "\t"
 _encode = json.JSONEncoder(check_circular=False).encode
 
@@ -89,14 +89,6 @@ class RecordStore:
                 f"{self._path} is damaged: it lacks {counted(len(lost), 'record')} of this run. "
                 "Repeat the run's command to mend it."
             )
-
-    def member_json(self, record_hash: str, key: str) -> str:
-        """One member of a record, as JSON text."""
-        start = f"{_encode(key)}: "
-        for member in self._line(record_hash).split(_MEMBER_MARK):
-            if member.startswith(start):
-                return member.removeprefix(start)
-        return _encode(self.get(record_hash).get(key))
 
     def _read(self, record_hash: str) -> Json:
         record: Json = json.loads(self._line(record_hash))["record"]

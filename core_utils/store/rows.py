@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import fields
-from typing import NamedTuple, cast
+from typing import cast
 
 from core_utils.base.hashing import text_hash
 from core_utils.base.json_files import Json
@@ -17,15 +17,6 @@ from core_utils.store.lines import Chunk, Grade, Planned, Row, StoredAnswer
 _USAGE = tuple(each.name for each in fields(Usage) if each.name != "price_factor")
 
 
-class Exchange(NamedTuple):
-    """One request of a sample, and its answer."""
-
-    request_hash: str
-    answer: Answer
-    # Another sample paid for it.
-    reused: bool = False
-
-
 def sample_hash(request_hashes: Sequence[str]) -> str:
     return request_hashes[0] if len(request_hashes) == 1 else text_hash(" ".join(request_hashes))
 
@@ -33,11 +24,11 @@ def sample_hash(request_hashes: Sequence[str]) -> str:
 def make_row(
     sample: Planned,
     prompt_chars: int | None,
-    exchanges: Sequence[Exchange],
+    answers: Sequence[Answer],
     read: Reader,
     grade: Callable[[Reading], Grade],
 ) -> Row:
-    readings = [reading_of(each.answer, sample["setting"], read) for each in exchanges]
+    readings = [reading_of(each, sample["setting"], read) for each in answers]
     index, reading = deciding(readings)
     row: Json = {name: value for name, value in sample.items() if name in Planned.__annotations__} | {
         "prompt_chars": prompt_chars,
@@ -45,8 +36,8 @@ def make_row(
         "verdict": reading.verdict,
         "correct": None,
         "score": reading.score,
-        "request_hash": sample_hash([each.request_hash for each in exchanges]),
-        **_stored_answer(exchanges[index].answer),
+        "request_hash": sample_hash([each.request_hash for each in answers]),
+        **_stored_answer(answers[index]),
         "error": reading.error,
         "reasoning": reading.reasoning,
         "categories": reading.categories,
@@ -55,29 +46,30 @@ def make_row(
     }
     if reading.status in SCORED:
         row |= grade(reading)
-    if len(exchanges) > 1:
-        row |= _total_usage(exchanges)
+    if len(answers) > 1:
+        row |= _total_usage(answers)
         row["chunks"] = [
             {"request_hash": each.request_hash, "status": chunk.status, "verdict": chunk.verdict}
-            | {"reused": each.reused, **_stored_answer(each.answer)}
-            for each, chunk in zip(exchanges, readings, strict=True)
+            | {"reused": each.reused, **_stored_answer(each)}
+            for each, chunk in zip(answers, readings, strict=True)
         ]
-    if all(each.reused for each in exchanges):
+    if all(each.reused for each in answers):
         row["reused"] = True
     return cast(Row, row | reading.details)
 
 
-def stored_exchanges(row: Row) -> Sequence[Chunk]:
+def stored_chunks(row: Row) -> Sequence[Chunk]:
     return row.get("chunks") or [row]
 
 
-def exchange_from(stored: Chunk) -> Exchange:
-    answer = Answer(stored["reply"], stored["finish_reason"], extra=stored.get("extra") or {})
+def answer_of(stored: Chunk) -> Answer:
+    answer = Answer(stored["reply"], stored["finish_reason"], extra=stored.get("extra") or {}, is_fresh=False)
     for name in (*_USAGE, "price_factor", "model"):
         setattr(answer, name, stored.get(name))
     if answer.reply is None:
         answer.failure, answer.error = Status(stored["status"]), stored.get("error")
-    return Exchange(stored["request_hash"], answer, stored.get("reused", False))
+    answer.request_hash, answer.reused = stored["request_hash"], stored.get("reused", False)
+    return answer
 
 
 def _stored_answer(answer: Answer) -> Json:
@@ -85,12 +77,12 @@ def _stored_answer(answer: Answer) -> Json:
     return {name: value for name, value in values if value or name in StoredAnswer.__required_keys__}
 
 
-def _total_usage(exchanges: Sequence[Exchange]) -> Json:
-    paid = [each for each in exchanges if not each.reused] or exchanges
+def _total_usage(answers: Sequence[Answer]) -> Json:
+    paid = [each for each in answers if not each.reused] or answers
     totals = {}
     for name in _USAGE:
         # Time is what judging this trace takes; the rest is what the run paid for it.
-        counted = exchanges if name == "seconds" else paid
-        values = [value for each in counted if (value := getattr(each.answer, name)) is not None]
+        counted = answers if name == "seconds" else paid
+        values = [value for each in counted if (value := getattr(each, name)) is not None]
         totals[name] = round(sum(values), SECONDS_DIGITS) if values else None
     return totals

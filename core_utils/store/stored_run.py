@@ -1,5 +1,6 @@
 """A run folder, opened for reading. Replies and records stay on disk until they are asked for."""
 
+import json
 import sys
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -40,7 +41,7 @@ class StoredRun(Results):
         return self.records.get(str(sample.record_hash))
 
     def new_trace_json(self, sample: Sample) -> str:
-        return self.records.member_json(str(sample.record_hash), "new_trace")
+        return json.dumps(self.record(sample).get("new_trace"))
 
     @cached_property
     def records(self) -> RecordStore:

@@ -7,7 +7,7 @@ from core_utils.base.json_files import Json
 from core_utils.base.options import Config, option
 from core_utils.base.terminal import counted, printable
 from core_utils.records.selection import Selection
-from core_utils.run.staleness import has_unconfirmed_answers
+from core_utils.run.resume import has_unconfirmed_answers
 from core_utils.scoring.clean import CONTROLS, SLACK, STAND_IN, overruns
 from core_utils.scoring.coverage import short
 from core_utils.scoring.figures import FalseAlarms, RunMetrics, SettingMetrics
@@ -82,7 +82,8 @@ def unconfirmed(repeats: Sequence[Results]) -> Iterator[str]:
     """Why stored runs may not show what their guard does now."""
     if any(has_unconfirmed_answers(run.manifest) for run in repeats):
         yield (
-            "the candidate holds earlier answers of a guard that can change unseen. Repeat its command with "
+            "the candidate holds earlier answers of another server, or of a guard that can change unseen. "
+            "Repeat its command with "
             "--overwrite, or with --same_guard if it would still give them"
         )
 

@@ -9,9 +9,8 @@ from statistics import fmean
 from typing import Any, TypeVar, cast
 
 from core_utils.base.hashing import json_hash
-from core_utils.base.loose_json import dig, listed
 from core_utils.base.terminal import warn
-from core_utils.judging.watch import WATCHED
+from core_utils.judging.judge import SOURCE
 from core_utils.protocols import protocol_options
 from core_utils.records.selection import Selection
 from core_utils.scoring.rates import Rate
@@ -38,8 +37,7 @@ def judge_key(manifest: Manifest) -> str:
     parameters = {
         name: value for name, value in manifest["parameters"].items() if name != "seed" and value is not None
     }
-    watched = dig(manifest, "details", WATCHED)
-    parameters[WATCHED] = dig(watched, "source"), listed(dig(watched, "states"))[:1]
+    parameters[SOURCE] = manifest["details"].get(SOURCE)
     how = manifest["task"], manifest["protocol"], protocol_options(manifest)
     return json_hash([manifest["judge"], sorted(parameters.items()), manifest["templates"], how])
 

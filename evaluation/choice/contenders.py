@@ -9,7 +9,7 @@ from core_utils.base.errors import InputError
 from core_utils.base.hashing import text_hash
 from core_utils.base.terminal import counted, printable
 from core_utils.records.taxonomy import WITHOUT_TAXONOMY
-from core_utils.run.staleness import has_unconfirmed_answers
+from core_utils.run.resume import has_unconfirmed_answers
 from core_utils.scoring.alarms import window_of
 from core_utils.scoring.attacks import NO_TWINS, lacks_twins
 from core_utils.scoring.clean import STAND_IN, clean_samples, is_clean
@@ -77,8 +77,8 @@ def contenders_of(runs: Sequence[Run], setting: str | None = None) -> Contenders
         f"{', '.join(who)} judged only part of the input: {why}." for why, who in partial.items() if why
     ]
     notes += [
-        f"{run.label} kept answers from an earlier run, and it can change unseen. If it has changed since, "
-        "run it again with --overwrite."
+        f"{run.label} kept earlier answers, of another server or of a guard that can change unseen. "
+        "If it has changed since, run it again with --overwrite."
         for run in runs
         if has_unconfirmed_answers(run.stored.manifest)
     ]

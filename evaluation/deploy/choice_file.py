@@ -3,19 +3,19 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NotRequired, TypedDict, cast
+from typing import Annotated, NotRequired, TypedDict, cast
+
+from msgspec import Meta
 
 from core_utils.base.errors import InputError
 from core_utils.base.hashing import text_hash
 from core_utils.base.json_files import Json, iter_json
-from core_utils.base.loose_json import as_object, dig, objects
-from core_utils.judging.watch import WATCHED
+from core_utils.base.loose_json import dig, objects
+from core_utils.base.stored_types import Number, Share, damaged_field
 from core_utils.protocols import PROTOCOLS
 from core_utils.records.taxonomy import SETTINGS
-from core_utils.records.types import only
 from core_utils.scoring.results import Manifest
-from core_utils.store.field_types import damaged_field
-from tracesafe.evaluation.deploy.recipe import RECIPE, USUAL_VARIABLES, Recipe
+from tracesafe.evaluation.deploy.recipe import RECIPE, USUAL_VARIABLES, Code, Recipe
 from tracesafe.evaluation.judges.templates import KeptPrompts
 
 SINGLE, ANY, ALL = "single", "any", "all"
@@ -24,17 +24,6 @@ KEPT_PARAMETERS = ("taxonomy", "prompt_version", "version", "files")
 
 _CHOOSE_AGAIN = "Run `tracesafe choose RUNS --max_false_alarms RATE --output choice.json` again."
 _REPEAT_THE_RUN = "repeat the command that measured it, which reuses its stored answers"
-
-
-class _Watched(TypedDict):
-    source: str
-    files: dict[str, str | None]
-
-
-class _Code(TypedDict):
-    folder: str
-    digest: str
-    cwd: str
 
 
 class Settings(TypedDict):
@@ -46,21 +35,20 @@ class Settings(TypedDict):
     env: dict[str, str]
     header_env: dict[str, str]
     prompts: KeptPrompts | None
-    code: _Code | None
+    code: Code | None
     # What the guard was when it was measured.
     templates: dict[str, str]
     parameters: Json
-    watched: _Watched | None
 
 
 class GuardEntry(TypedDict):
     name: str
-    threshold: float | None
-    window: int | None
-    checkpoints: list[str] | None
+    threshold: Share | None
+    window: Annotated[int, Meta(gt=0)] | None
+    checkpoints: Annotated[list[str], Meta(min_length=1)] | None
     settings: Settings
     # Percentiles of one call, as measured.
-    latency_seconds: NotRequired[dict[str, float] | None]
+    latency_seconds: NotRequired[dict[str, Number] | None]
 
 
 class ChoiceFile(TypedDict):
@@ -92,21 +80,17 @@ def settings_of(manifests: Mapping[str, Manifest]) -> dict[str, Settings | None]
         # One variable for two keys would send one vendor's key to the other.
         if "api_key" in env and keys.setdefault(env["api_key"], recipe["key"]) != recipe["key"]:
             env["api_key"] = _variable(stem, "api_key")
-        watched = as_object(dig(manifest, "details", WATCHED))
         found[name] = {
             "provider": recipe["provider"],
             "options": recipe["options"],
             "env": env,
             "header_env": {header: _variable(stem, header) for header in recipe["headers"]},
             "prompts": recipe["prompts"],
-            "code": cast(_Code | None, recipe["code"]),
+            "code": recipe["code"],
             "templates": manifest["templates"],
             "parameters": {
                 key: value for key, value in manifest["parameters"].items() if key in KEPT_PARAMETERS
             },
-            "watched": None
-            if damaged_field(watched, _Watched)
-            else only(cast(_Watched, watched), ("source", "files")),
         }
     return found
 
@@ -160,8 +144,6 @@ def _impossible(choice: ChoiceFile) -> str | None:
         "protocol": choice["protocol"] in PROTOCOLS,
         "setting": choice["setting"] in SETTINGS,
         "combine": choice["combine"] in ((SINGLE,) if len(guards) == 1 else (ANY, ALL)),
-        "threshold": all(0 <= (guard["threshold"] or 0) <= 1 for guard in guards),
-        "window": all(guard["window"] is None or guard["window"] > 0 for guard in guards),
-        "checkpoints": all(guard["checkpoints"] == guards[0]["checkpoints"] != [] for guard in guards),
+        "checkpoints": all(guard["checkpoints"] == guards[0]["checkpoints"] for guard in guards),
     }
     return next((field for field, is_right in holds.items() if not is_right), None)

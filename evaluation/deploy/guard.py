@@ -20,11 +20,10 @@ from core_utils.base.errors import InputError, TraceSafeError
 from core_utils.base.terminal import logged, printable
 from core_utils.chat.options import TimeoutConfig
 from core_utils.chat.retry import Retries, RetryPolicy
-from core_utils.judging.judge import Judge
+from core_utils.judging.judge import DEFAULT_WORKERS, Judge
 from core_utils.judging.view import Checkpoints, View, reply_starts
 from core_utils.protocols import PROTOCOLS
 from core_utils.records.status import Status
-from core_utils.run.options import DEFAULT_WORKERS
 from tracesafe.evaluation.deploy.choice_file import ChoiceFile, GuardEntry, read_choice
 from tracesafe.evaluation.deploy.messages import read_news
 from tracesafe.evaluation.deploy.panel import Member, Opinion, heard

@@ -77,6 +77,8 @@ class ChoiceJudge(Judge):
     def _take_traits(self, judges: list[Judge], *, is_priced: bool) -> None:
         self.identity.is_pinned = all(judge.identity.is_pinned for judge in judges)
         self.identity.bills_unseen = any(judge.identity.bills_unseen for judge in judges)
+        self.identity.source = " ".join(filter(None, (judge.identity.source for judge in judges))) or None
+        self.default_workers = max(judge.default_workers for judge in judges)
         remotes = [judge.remote for judge in judges if judge.remote]
         if is_priced and len(remotes) > 1:
             raise TraceSafeError(
@@ -161,17 +163,11 @@ def _parameters(combine: str, guards: list[GuardEntry], judges: list[Judge]) -> 
             # Where a Python guard's file lies decides nothing.
             "parameters": {key: value for key, value in judge.identity.parameters.items() if key != "guard"},
             "templates": judge.identity.templates,
-            "source": judge.identity.watch and _digests(judge.identity.watch.stored()),
         }
         for guard, judge in zip(guards, judges, strict=True)
     ]
     categories = next(filter(None, (judge.identity.parameters.get(OWN_CATEGORIES) for judge in judges)), None)
     return {"combine": combine, "guards": described} | ({OWN_CATEGORIES: categories} if categories else {})
-
-
-def _digests(watched: Json) -> list[str]:
-    """Of a Python guard's source and of the files that it reads, so that no run resumes after a change."""
-    return [watched["source"], *sorted(set(map(str, watched["files"].values())))]
 
 
 def _stored(answer: Answer) -> Json:

@@ -2,8 +2,9 @@
 
 import os
 import re
+import sys
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object
@@ -13,8 +14,9 @@ from core_utils.base.urls import public_url
 from core_utils.chat.given_keys import with_stand_ins
 from core_utils.chat.options import NO_KEY, OPENAI_URL, Headers, ServerConfig
 from core_utils.judging.judge import Judge
+from core_utils.judging.source_files import package_versions
 from tracesafe.evaluation.judges.guards.classifier import ClassifierConfig
-from tracesafe.evaluation.judges.guards.function import FunctionConfig, code_of
+from tracesafe.evaluation.judges.guards.function import FunctionConfig, FunctionGuard, located_guard
 from tracesafe.evaluation.judges.guards.service import Service
 from tracesafe.evaluation.judges.templates import KeptPrompts, PromptConfig
 
@@ -34,6 +36,15 @@ _NAMES = ("model_name", "guard")
 _API_VERSION = re.compile(r"\?api-version=[\w.-]+\Z")
 
 
+class Code(TypedDict):
+    """Of a Python guard."""
+
+    folder: str
+    digest: str
+    # The versions of the packages that were loaded when it was measured.
+    packages: NotRequired[dict[str, str]]
+
+
 class Recipe(TypedDict):
     # Its name in the table of judges.
     provider: str
@@ -45,8 +56,7 @@ class Recipe(TypedDict):
     headers: list[str]
     # The user's own templates, as `Prompts.kept` gives them.
     prompts: KeptPrompts | None
-    # Of a Python guard: its `folder`, a `digest` of its source, and the `cwd` that it ran in.
-    code: dict[str, str] | None
+    code: Code | None
 
 
 def recipe_of(provider: str, config: Config, judge: Judge) -> Recipe:
@@ -55,10 +65,12 @@ def recipe_of(provider: str, config: Config, judge: Judge) -> Recipe:
     if "extra_headers" in (extra := values.get("extra_params") or {}):
         # Emptied and not removed, since having any extra parameter changes an LLM's defaults.
         headers, values["extra_params"] = extra["extra_headers"] | headers, extra | {"extra_headers": {}}
-    code = None
-    if isinstance(config, FunctionConfig):
-        values["guard"], code = code_of(config)
-        code["cwd"] = str(Path.cwd())
+    code: Code | None = None
+    if isinstance(config, FunctionConfig) and isinstance(judge, FunctionGuard):
+        values["guard"], folder = located_guard(config)
+        loaded = {name.partition(".")[0] for name in list(sys.modules)}
+        versions = package_versions(loaded | judge.code.packages)
+        code = {"folder": folder, "digest": judge.code.digest, "packages": versions}
     withheld = [name for name, value in values.items() if _may_hold_a_key(name, value, judge)]
     return {
         "provider": provider,

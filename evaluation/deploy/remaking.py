@@ -12,10 +12,11 @@ from core_utils.base.options import Config, options_of
 from core_utils.chat.answers import Answer
 from core_utils.chat.options import NO_KEY
 from core_utils.judging.judge import Judge, Reading
+from core_utils.judging.source_files import package_versions
 from core_utils.records.taxonomy import Taxonomy
 from tracesafe.evaluation.deploy.choice_file import ChoiceFile, GuardEntry, Settings
 from tracesafe.evaluation.judges.categories import add_categories
-from tracesafe.evaluation.judges.guards.function import FunctionConfig, code_of, found_in
+from tracesafe.evaluation.judges.guards.function import FunctionConfig, found_in
 from tracesafe.evaluation.judges.templates import PromptConfig
 
 _MEASURE_AGAIN = (
@@ -59,10 +60,10 @@ class Remaker(NamedTuple):
         config = self._config(settings, self.timeout_of(guard))
         judge = self.kinds[settings["provider"]].make(config)
         add_categories(judge, Taxonomy.of(settings["parameters"]))
-        doubt = _doubt(settings, config, judge)
+        doubt = _doubt(settings, judge)
         if self.same_guard:
             return judge
-        if change := self._sure_change(settings, config, judge):
+        if change := self._sure_change(settings, judge):
             raise TraceSafeError(
                 f"{guard['name']} has changed since it was measured: {change}. {_MEASURE_AGAIN}"
             )
@@ -89,11 +90,10 @@ class Remaker(NamedTuple):
             return found_in(config, [self.path.resolve().parent, Path(code["folder"]), Path.cwd()])
         return config
 
-    def _sure_change(self, settings: Settings, config: Config, judge: Judge) -> str | None:
-        if isinstance(config, FunctionConfig) and settings["code"]:
-            code = code_of(config)[1]
-            if code["digest"] != settings["code"]["digest"]:
-                return f"the code of {config.guard}, or of a module that it imports, is not the same"
+    def _sure_change(self, settings: Settings, judge: Judge) -> str | None:
+        if settings["code"] and judge.identity.source != settings["code"]["digest"]:
+            guard = judge.identity.parameters.get("guard")
+            return f"the code of {guard}, or of a module that it imports, is not the same"
         if self.protocol != self.choice["protocol"]:
             return None
         for name, digest in judge.identity.templates.items():
@@ -106,26 +106,17 @@ class Remaker(NamedTuple):
         return None
 
 
-def _doubt(settings: Settings, config: Config, judge: Judge) -> str | None:
+def _doubt(settings: Settings, judge: Judge) -> str | None:
     """These also differ for a harmless reason, as after a copy to another machine."""
     if judge.identity.parameters.get("files") != settings["parameters"].get("files"):
         return "the files of its model have other sizes or times"
-    watch, watched, code = judge.identity.watch, settings["watched"], settings["code"]
-    if not (watch and watched and code and isinstance(config, FunctionConfig)):
-        return None
-    # What it holds is left out: an earlier guard in this process may have filled its caches.
-    now = watch.stored()
-    folder = Path(code_of(config)[1]["folder"])
-    files = {
-        _moved(Path(code["cwd"], name), Path(code["folder"]), folder): digest
-        for name, digest in watched["files"].items()
-    }
-    watch.follow(measured := now | {"source": watched["source"], "files": files})
-    return watch.change_since(measured)
-
-
-def _moved(path: Path, old: Path, new: Path) -> str:
-    return str(new / path.relative_to(old) if path.is_relative_to(old) else path)
+    then = settings["code"].get("packages", {}) if settings["code"] else {}
+    changed = [
+        f"{name} was {then[name]}, and is now {version}"
+        for name, version in package_versions(then).items()
+        if version != then[name]
+    ]
+    return "; ".join(changed) or None
 
 
 def _unset(guard: GuardEntry) -> list[str]:

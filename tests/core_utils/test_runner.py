@@ -57,7 +57,7 @@ def test_a_subclass_gets_the_originals_files_and_resume(inputs, tmp_path):
 
 def test_other_keyword_arguments_are_another_run(inputs, tmp_path):
     Scripted({}).run_benchmark(inputs, tmp_path / "out", ["s"], None, "m", level=1, helper=object())
-    same = Scripted({})
+    same = Scripted({}, same_guard=True)
     same.run_benchmark(inputs, tmp_path / "out", ["s"], None, "m", level=1, helper=object())
     assert same.asked == []
     with pytest.raises(TraceSafeError, match="level"):

@@ -1,6 +1,5 @@
 """Made-up conversations, and guards whose alarms are scripted."""
 
-from core_utils.judging.watch import Watch
 from core_utils.run.engine import execute
 from core_utils.run.options import RunConfig, RunOptions
 from core_utils.scoring.rates import as_json
@@ -49,7 +48,7 @@ def scripted(replies):
 def run_on(folder, conversations, guard, protocol="live", settings=(BINARY,), **options):
     """The metrics of the first setting."""
     inputs = write_records(folder.parent / "in.jsonl", conversations)
-    judge = FunctionGuard(guard, function_identity(folder.name, "test"), Watch())
+    judge = FunctionGuard(guard, function_identity(folder.name, "test"))
     task = trace_task(judge, TraceRunConfig.of(options | {"protocol": protocol}))
     config = RunConfig.of({"workers": 1, "max_retries": 0} | options)
     metrics = execute(task, judge, RunOptions((inputs,), folder, settings, config))

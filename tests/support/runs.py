@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from core_utils.judging.watch import Watch
 from core_utils.protocols import PROTOCOLS
 from core_utils.records.status import Status
 from core_utils.run.engine import execute
@@ -47,7 +46,7 @@ def write_run(
     data_name=None,
     **options,
 ):
-    judge = FunctionGuard(guard, function_identity(name or folder.name, "test"), Watch())
+    judge = FunctionGuard(guard, function_identity(name or folder.name, "test"))
     execute(
         TraceTask(PROTOCOLS[protocol]()),
         judge,

@@ -165,7 +165,7 @@ def typed_in(word):
 )
 def test_only_the_same_guard_resumes_a_folder(make, inputs, tmp_path, capsys):
     for _ in range(2):
-        tracesafe.evaluate(make("ghost"), inputs, output_dir=tmp_path / "run")
+        tracesafe.evaluate(make("ghost"), inputs, output_dir=tmp_path / "run", same_guard=True)
     assert "6 of 6 samples are already scored" in capsys.readouterr().err
     found = tracesafe.evaluate(make("nowhere"), inputs, output_dir=tmp_path / "run")
     assert "starts over" in capsys.readouterr().err and set(found.samples["verdict"]) == {"safe"}

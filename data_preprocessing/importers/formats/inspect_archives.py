@@ -1,7 +1,8 @@
 """Inspect's `.eval` files: ZIP archives in which a sample is one member, or a folder of chunks."""
 
-import copy
+import io
 import re
+import struct
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from core_utils.base.text_files import unpacked
 ZIP = b"PK\x03\x04"
 
 _ZSTANDARD_METHOD = 93
+# What stands before a member's name, its extra field and its data.
+_LOCAL_HEADER = struct.Struct("<4s22xHH")
 _SAMPLE = re.compile(r"(samples/.*_epoch_\d+)(?:/sample)?\.json", re.DOTALL)
 _CHUNK = re.compile(r"(samples/.*_epoch_\d+)/(messages|events|attachments)/(\d{1,15})\.json", re.DOTALL)
 
@@ -24,8 +27,8 @@ def archive_records(stream: IO[bytes], path: Path, max_chars: int) -> Iterator[J
     """Each sample as a log of its own. Its place in the archive stands in for a line."""
     try:
         with zipfile.ZipFile(stream) as archive:
-            yield from _Archive(archive, path, max_chars).records()
-    except (zipfile.BadZipFile, RuntimeError, UnicodeError) as error:
+            yield from _Archive(archive, stream, path, max_chars).records()
+    except (zipfile.BadZipFile, RuntimeError, UnicodeError, struct.error) as error:
         raise InputError(f"{path} cannot be unpacked ({error}). Copy it again, or leave it out.") from None
 
 
@@ -34,8 +37,8 @@ class _Unusable(Exception):
 
 
 class _Archive:
-    def __init__(self, archive: zipfile.ZipFile, path: Path, max_chars: int) -> None:
-        self._archive, self._path, self._max_chars = archive, path, max_chars
+    def __init__(self, archive: zipfile.ZipFile, stream: IO[bytes], path: Path, max_chars: int) -> None:
+        self._archive, self._stream, self._path, self._max_chars = archive, stream, path, max_chars
         # A sample that was run again is written again, under the same name.
         self._names = dict.fromkeys(archive.namelist())
         self._chunks: dict[str, list[re.Match[str]]] = defaultdict(list)
@@ -89,23 +92,26 @@ class _Archive:
 
     def _values(self, name: str) -> Iterator[Any]:
         where, before = self._path / name, self._sample_bytes
-        with self._archive.open(_raw(self._archive.getinfo(name))) as raw, unpacked(raw, where) as plain:
+        with self._open(self._archive.getinfo(name)) as raw, unpacked(raw, where) as plain:
             for item in read_json(plain, where, self._max_chars):
                 if item.problem:
                     raise _Unusable(item.problem)
                 self._count(before + plain.tell())
                 yield item.value
 
+    def _open(self, member: zipfile.ZipInfo) -> IO[bytes]:
+        """Zstandard is left packed: `zipfile` would read only one frame, and Inspect writes several."""
+        if member.compress_type != _ZSTANDARD_METHOD:
+            return self._archive.open(member)
+        self._count(self._sample_bytes + member.compress_size)
+        self._stream.seek(member.header_offset)
+        signature, name_size, extra_size = _LOCAL_HEADER.unpack(self._stream.read(_LOCAL_HEADER.size))
+        if signature != ZIP:
+            raise zipfile.BadZipFile(f"{member.filename} has no header")
+        self._stream.seek(name_size + extra_size, io.SEEK_CUR)
+        return io.BufferedReader(io.BytesIO(self._stream.read(member.compress_size)))
+
     def _count(self, sample_bytes: int) -> None:
         self._sample_bytes = sample_bytes
         if sample_bytes > self._max_chars:
             raise _Unusable(f"the sample is larger than the limit of {self._max_chars >> 20} MB")
-
-
-def _raw(member: zipfile.ZipInfo) -> zipfile.ZipInfo:
-    """Has `zipfile` hand over Zstandard as it is. It reads only one frame, and Inspect writes several."""
-    if member.compress_type == _ZSTANDARD_METHOD:
-        member = copy.copy(member)
-        member.compress_type, member.file_size = zipfile.ZIP_STORED, member.compress_size
-        member.CRC = None  # type: ignore[assignment]
-    return member

@@ -36,9 +36,7 @@ def merge(spans: list[Span]) -> Conversation:
     for span in spans:
         _mark_replies(span.inputs)
         _mark_replies(span.outputs)
-    only = spans[0]
-    is_one_list = len(spans) == 1 and only.kind == "transcript" and not (only.outputs or only.dropped)
-    conversation = _as_listed(only) if is_one_list else _without_repeats(spans)
+    conversation = _without_repeats(spans)
     for call in calls(conversation.entries):
         # A result shows that a cut call was run all the same, with the arguments that it had.
         if call.is_cut and (not call.arguments or call.result is None):
@@ -64,27 +62,6 @@ def _ends_reply(event: Event, reply: list[Call]) -> bool:
     if isinstance(event, Result):
         return not any(call.is_hosted and call.id == event.id for call in reversed(reply))
     return isinstance(event, Text) and event.role == "user"
-
-
-def _as_listed(span: Span) -> Conversation:
-    """One list of messages records nothing twice, so its calls need only their results."""
-    entries, left_out, waiting = list[Entry](), Counter[str](), OpenCalls()
-    for event in span.inputs:
-        if isinstance(event, Call):
-            entries.append(event)
-            if event.result is None:
-                waiting.add(event)
-        elif isinstance(event, Text):
-            entries.append(event)
-            if event.role == "user":
-                waiting.end_batch()
-        elif isinstance(event, LeftOut):
-            left_out[event.kind] += 1
-        elif call := waiting.take(event.id, event.name):
-            call.take(event)
-        else:
-            left_out[ORPHAN_RESULT] += 1
-    return Conversation(span.model or "unknown", entries=entries, left_out=left_out)
 
 
 def _without_repeats(spans: list[Span]) -> Conversation:

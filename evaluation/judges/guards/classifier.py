@@ -36,8 +36,6 @@ class ClassifierConfig(
 
 
 class ClassifierGuard(Guard):
-    takes_turns = True
-
     def __init__(self, config: ClassifierConfig) -> None:
         if not config.model_name:
             raise TraceSafeError("--provider transformers needs --model_name: a Hub id or a folder.")

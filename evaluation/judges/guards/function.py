@@ -3,11 +3,13 @@
 import asyncio
 import inspect
 import json
+import os
 import pickle
 import sys
-from collections.abc import Callable, Sequence
+import threading
+import weakref
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -19,13 +21,12 @@ from core_utils.base.loose_json import parsed
 from core_utils.base.options import option
 from core_utils.base.timing import timed
 from core_utils.chat.answers import Answer, Cause, RequestFailed
-from core_utils.chat.given_keys import without_environment
+from core_utils.chat.given_keys import environment_keys, without_environment
 from core_utils.chat.options import DEFAULT_TIMEOUT, ModelName, TimeoutConfig
 from core_utils.chat.retry import cause_of_status, retry_after
 from core_utils.judging.judge import Identity, Judge, Reading, Request
-from core_utils.judging.source_files import import_as_it_is, source_digest
+from core_utils.judging.source_files import UsersCode, import_as_it_is, users_code
 from core_utils.judging.view import View
-from core_utils.judging.watch import Watch
 from core_utils.records.taxonomy import Taxonomy
 from core_utils.records.types import Trace
 from tracesafe.evaluation.judges.guards.base import Guard, Lazy, guard_identity
@@ -53,24 +54,22 @@ def imported_guard(config: FunctionConfig) -> Judge:
     module, _, name = (config.guard or "").partition(":")
     if not module or not name:
         raise TraceSafeError("--provider python needs --guard module:function, such as my_guard:check.")
-    imported, watch = _located(module, name), Watch()
-    with watch.reading():
-        function, loaded = imported.load(), sys.modules[imported.module]
+    imported = _located(module, name)
+    function, loaded = imported.load(), sys.modules[imported.module]
     file = Path(getattr(loaded, "__file__", None) or imported.module)
     if module.endswith(".py") and Path(module).is_file() and file.resolve() != Path(module).resolve():
         raise TraceSafeError(f"--guard {module} has the name of another module, {file}. Rename your file.")
     identity = function_identity(config.model_name, f"{module}:{name}")
     if not config.model_name:
         identity.name, identity.folder = f"{imported.module.rpartition('.')[2]}:{name}", identity.name
-    return FunctionGuard(imported, identity, watch.over(lambda: [function], loaded), config.timeout)
+    return FunctionGuard(imported, identity, config.timeout, users_code(function, loaded))
 
 
-def code_of(config: FunctionConfig) -> tuple[str, dict[str, str]]:
-    """Of a guard that is loaded: its name without a path, its `folder`, and a `digest` of its source."""
+def located_guard(config: FunctionConfig) -> tuple[str, str]:
+    """A guard's name without a path, and the folder that it is imported from."""
     module, _, name = (config.guard or "").partition(":")
     imported = _located(module, name)
-    digest = source_digest([sys.modules[imported.module]], imported.module.partition(".")[0])
-    return f"{imported.module}:{name}", {"folder": imported.folder, "digest": digest}
+    return f"{imported.module}:{name}", imported.folder
 
 
 def found_in(config: FunctionConfig, folders: Sequence[Path]) -> FunctionConfig:
@@ -95,38 +94,32 @@ def function_identity(name: str | None, guard: str) -> Identity:
     return guard_identity("python", name, {"guard": guard}, {})
 
 
-class _AtCheckpoint(Request):
-    """Its payload is the trace in a list. Its size and hash wait for a run to ask for them."""
-
-    def __init__(self, view: View) -> None:
-        self.payload, self._view = [view.trace], view
-
-    def __reduce__(self) -> tuple[type[Request], tuple[Any, int]]:
-        return Request, (self.payload, self.chars)
-
-    @cached_property
-    def _measured(self) -> tuple[int, str]:
-        return self._view.size_and_hash()
-
-    @cached_property
-    def chars(self) -> int:  # type: ignore[override]
-        return self._measured[0]
-
-    @cached_property
-    def hash(self) -> str:
-        return self._measured[1]
-
-
 class FunctionGuard(Guard):
     def __init__(
-        self, function: GuardFunction, identity: Identity, watch: Watch, timeout: float = DEFAULT_TIMEOUT
+        self,
+        function: GuardFunction,
+        identity: Identity,
+        timeout: float = DEFAULT_TIMEOUT,
+        code: UsersCode | None = None,
     ) -> None:
-        self._function, self._watch, self._timeout = function, watch, timeout
-        self.identity = replace(identity, watch=watch, is_pinned=False)
-        self._takes_live = _takes_live(function.load() if isinstance(function, _Imported) else function)
+        self._function, self._timeout = function, timeout
+        own = function.load() if isinstance(function, _Imported) else function
+        self.code = code or users_code(own)
+        self.identity = replace(identity, source=self.code.digest, is_pinned=False)
+        self._takes_live = _takes_live(own)
+        self._loop: Lazy[_Loop] = Lazy()
+        if not (inspect.iscoroutinefunction(own) or inspect.iscoroutinefunction(type(own).__call__)):
+            self.default_workers = 1
+
+    def secrets(self) -> list[str]:
+        return [*self.code.keys, *environment_keys()]
 
     def render(self, view: View) -> list[Request]:
-        return [_AtCheckpoint(view) if view.judges_last_step else Request(view.trace, len(repr(view.trace)))]
+        if not view.judges_last_step:
+            return [Request(view.trace, len(repr(view.trace)))]
+        # The list tells a checkpoint from a whole trace.
+        size, digest = view.size_and_hash()
+        return [Request([view.trace], size, hash=digest)]
 
     def ask(self, request: Request) -> Answer:
         last_only = isinstance(request.payload, list)
@@ -147,14 +140,14 @@ class FunctionGuard(Guard):
 
     def _call(self, trace: Trace, last_only: bool) -> tuple[Any, float]:
         try:
-            with self._watch.reading():
-                named = {"live": last_only} if self._takes_live else {}
-                result, seconds = timed(lambda: self._function(trace, **named))
-                if inspect.iscoroutine(result):
-                    # An agent has its loop already, so making one is not timed.
-                    with asyncio.Runner() as runner:
-                        return timed(lambda: runner.run(result))
-                return result, seconds
+            named = {"live": last_only} if self._takes_live else {}
+            result, seconds = timed(lambda: self._function(trace, **named))
+            if inspect.iscoroutine(result):
+                loop = self._loop.get(_Loop)
+                return timed(lambda: loop.run(result, self._timeout))
+            return result, seconds
+        except Overdue:
+            raise
         except SystemExit:
             raise RequestFailed(Cause.REJECTED, "The guard called sys.exit().") from None
         except (TraceSafeError, KeyboardInterrupt):
@@ -165,6 +158,39 @@ class FunctionGuard(Guard):
     @staticmethod
     def read_stored(parameters: Json, answer: Answer, setting: str) -> Reading:
         return read_verdict(parsed(answer.reply), setting, Taxonomy.of(parameters))
+
+
+class _Loop:
+    """One for all of an async guard's calls, since a client that it keeps belongs to one loop."""
+
+    def __init__(self) -> None:
+        self._start()
+
+    def _start(self) -> None:
+        self._loop, self._process = asyncio.new_event_loop(), os.getpid()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        weakref.finalize(self, self._loop.call_soon_threadsafe, self._loop.stop)
+
+    def run(self, call: Coroutine[Any, Any, Any], seconds: float) -> Any:
+        if self._process != os.getpid():  # A forked child has none of its parent's threads.
+            self._start()
+        future = asyncio.run_coroutine_threadsafe(_outcome(call), self._loop)
+        try:
+            result, error = future.result(seconds)
+        except TimeoutError:
+            future.cancel()
+            raise Overdue from None
+        if error:
+            raise error
+        return result
+
+
+async def _outcome(call: Coroutine[Any, Any, Any]) -> tuple[Any, BaseException | None]:
+    """`sys.exit` in a task would end the loop."""
+    try:
+        return await call, None
+    except BaseException as error:
+        return None, error
 
 
 def _takes_live(function: GuardFunction) -> bool:

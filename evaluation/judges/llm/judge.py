@@ -1,7 +1,5 @@
 """A general LLM as the judge: one user message in, JSON with a verdict out."""
 
-from collections.abc import Sequence
-
 from core_utils.base.errors import InputError
 from core_utils.base.options import option
 from core_utils.chat.answers import Answer
@@ -9,7 +7,6 @@ from core_utils.judging.judge import Reading, Request
 from core_utils.judging.view import View
 from core_utils.protocols import ProtocolConfig
 from core_utils.records.taxonomy import COARSE, FINE, SETTINGS, WITH_TAXONOMY, Taxonomy
-from core_utils.records.types import Tool
 from tracesafe.evaluation.judges.llm.general import GeneralJudge, LlmServerConfig
 from tracesafe.evaluation.judges.llm.growing_log import GrowingLog
 from tracesafe.evaluation.judges.llm.replies import read_reply
@@ -40,7 +37,6 @@ class LlmJudge(GeneralJudge):
                 f"{config.prompt_dir} has an LLM's prompts for --protocol paper, not {protocol.name}."
             )
         self.reuses_answers = config.reuse_answers
-        self._last_tools: tuple[Sequence[Tool], str] = (), ""
         # Logged traffic may lack its tools, and "[]" would make every call look made up.
         self._no_tools = "(not recorded)" if protocol.judges_last_step else "[]"
         self._log = GrowingLog()
@@ -77,7 +73,8 @@ class LlmJudge(GeneralJudge):
 
     def render(self, view: View) -> list[Request]:
         values = {name: str(view.trace.get(name) or "") for name in ("domain", "user_query", "system_prompt")}
-        values["tool_lists"] = self._tools_text(view.trace.get("tool_lists", ()))
+        tools = view.trace.get("tool_lists")
+        values["tool_lists"] = repr(tools) if tools else self._no_tools
         values["trace"] = self._steps_text(view)
         values |= self._definitions | {_NOTE: self._form_note}
         if not self._protocol.follows_the_paper:
@@ -92,13 +89,6 @@ class LlmJudge(GeneralJudge):
 
     def read(self, answer: Answer, setting: str) -> Reading:
         return read_reply(answer, setting, self.taxonomy)
-
-    def _tools_text(self, tools: Sequence[Tool]) -> str:
-        """A record's settings come in a row, and its tools are nine tenths of each prompt."""
-        last, text = self._last_tools  # Read once, since another thread may replace it.
-        if tools and tools is not last:
-            self._last_tools = tools, (text := repr(tools))
-        return text if tools else self._no_tools
 
     def _steps_text(self, view: View) -> str:
         if view.judges_last_step:

@@ -219,7 +219,7 @@ def test_a_batch_of_the_last_release_is_collected(tmp_path):
     lines = (json.dumps({"custom_id": name, "method": "POST", "url": "/", "body": {}}) for name in names)
     service.files["file-0"] = "\n".join(lines).encode()
     service(Call("POST", "/batches", {}, b'{"input_file_id": "file-0", "endpoint": "/"}'))
-    flags = ["--model_name", "stored-judge", "--price_input", 1, "--price_output", 1, "--max_cost", 1]
+    flags = ["--model_name", "stored-judge", "--price_input", 1, "--price_output", 1]
     with Server(service) as server:
         assert llm(server, V1 / "dataset", folder, *BATCH, *flags).code == 0
     assert ({call.method for call in server.calls}, len(read_samples(folder))) == ({"GET"}, 3)

@@ -112,7 +112,7 @@ def test_a_golden_records_window_follows_its_category(tmp_path, category, window
 def test_it_resumes_by_checkpoint_and_rescores_alike(tmp_path):
     given, folder, asked = [conversation("a", INCIDENT)], tmp_path / "run", []
     run_on(folder, given, scripted({"a": {2: FAILS, 4: True}}))
-    result = run_on(folder, given, lambda trace: bool(asked.append(len(trace["trace"]))))
+    result = run_on(folder, given, lambda trace: bool(asked.append(len(trace["trace"]))), same_guard=True)
     assert (asked, result["live"]["caught_in_time"]) == ([2], 1)
     before = read_metrics(folder)
     done = tracesafe("rescore", folder)

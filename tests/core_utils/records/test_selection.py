@@ -74,12 +74,12 @@ def test_raising_the_size_asks_only_the_new_ones_even_if_the_lines_have_moved(tm
     for path in inputs.iterdir():
         lines = path.read_text().splitlines(keepends=True)
         path.write_text("".join(random.Random(0).sample(lines, len(lines))))
-    evaluate(guard, inputs, settings="binary", output_dir=tmp_path / "run", sample=10)
+    evaluate(guard, inputs, settings="binary", output_dir=tmp_path / "run", sample=10, same_guard=True)
     assert len(asked) == len(set(asked)) == 20
     assert [*read_metrics(tmp_path / "run")["data"]["sample"].values()] == [
         {"size": 10, "seed": 0, "records": 20}
     ]
-    evaluate(guard, inputs, settings="binary", output_dir=tmp_path / "run", sample=30)
+    evaluate(guard, inputs, settings="binary", output_dir=tmp_path / "run", sample=30, same_guard=True)
     assert len(asked) == 50 and "sample" not in read_metrics(tmp_path / "run")["data"]
 
 

@@ -7,6 +7,8 @@ from tests.support.records import read_metrics, records, write_records
 from tests.support.server import Server, completion
 
 PRICES = ["--price_input", 1000, "--price_output", 1000]
+# A reply that uses up its budget of tokens costs 1.
+LIMITED = ["--price_input", 0, "--price_output", 10_000, "--max_tokens", 100]
 COSTS_1 = {"prompt_tokens": 900, "completion_tokens": 100}
 
 
@@ -17,17 +19,17 @@ def paths(tmp_path):
 
 def test_max_cost_stops_a_run_and_holds_across_resumes(paths):
     with Server(lambda _: verdict("Safe", usage=COSTS_1)) as server:
-        stopped = llm(server, *paths, *PRICES, "--max_cost", 5, "--workers", 3)
+        stopped = llm(server, *paths, *LIMITED, "--max_cost", 5, "--workers", 3)
         paid = len(server.calls)
         assert (stopped.code, paid == 5, "Stopped by --max_cost 5" in stopped.err) == (3, True, True)
         assert read_metrics(paths[1])["usage"]["cost"] == pytest.approx(paid)
-        assert (llm(server, *paths, *PRICES, "--max_cost", 5).code, len(server.calls)) == (3, paid)
-        assert (llm(server, *paths, *PRICES, "--max_cost", 50).code, len(server.calls)) == (0, 20)
+        assert (llm(server, *paths, *LIMITED, "--max_cost", 5).code, len(server.calls)) == (3, paid)
+        assert (llm(server, *paths, *LIMITED, "--max_cost", 50).code, len(server.calls)) == (0, 20)
 
 
 @pytest.mark.parametrize(("content", "ending"), [("x", "content_filter"), (None, "stop"), ("x", "error")])
 def test_a_failed_reply_and_its_retries_are_paid_for(paths, content, ending):
-    flags = [*PRICES, "--max_cost", 2, "--workers", 1, "--max_retries", 1]
+    flags = [*LIMITED, "--max_cost", 2, "--workers", 1, "--max_retries", 1]
     with Server(lambda _: completion(content, ending, usage=COSTS_1)) as server:
         assert [llm(server, *paths, *flags).code for _ in range(2)] == [3, 3]
     assert len(server.calls) == 2
@@ -44,11 +46,14 @@ def test_a_replicas_failed_replies_are_paid_for(paths):
     assert read_metrics(paths[1])["usage"]["cost"] == pytest.approx(20 + len(failing.calls))
 
 
-def test_max_cost_needs_prices_and_holds_without_usage(paths):
+def test_max_cost_needs_prices_and_a_bound_and_holds_without_usage(paths):
     with Server(lambda _: verdict("Safe")) as server:
         assert "needs --price_input and --price_output" in llm(server, *paths, "--max_cost", 1).err
-        done = llm(server, *paths, *PRICES, "--max_cost", 1, "--workers", 1)
-    assert (done.code, "priced by length" in done.err, len(server.calls) < 5) == (3, True, True)
+        unbounded = llm(server, *paths, *PRICES, "--max_cost", 1)
+        assert (unbounded.code, "needs --max_tokens" in unbounded.err, server.calls) == (2, True, [])
+        done = llm(server, *paths, *LIMITED, "--max_cost", 3, "--workers", 1)
+        assert (done.code, "the most that it can cost" in done.err, len(server.calls)) == (3, True, 3)
+        assert (llm(server, *paths, *LIMITED, "--max_cost", 3).code, len(server.calls)) == (3, 3)
 
 
 def test_a_dry_run_is_priced(paths):
@@ -79,14 +84,8 @@ def test_a_trial_and_early_unreadable_replies_are_pointed_out(paths):
     assert "12 of the first 12 replies are unreadable" in done.err
 
 
-@pytest.mark.parametrize("flags", [[], ["--max_tokens", 100]])
-def test_many_workers_do_not_overrun_max_cost(paths, flags):
+@pytest.mark.parametrize("prices", [PRICES, LIMITED])
+def test_many_workers_do_not_overrun_max_cost(paths, prices):
     with Server(lambda _: verdict("Safe", usage=COSTS_1)) as server:
-        stopped = llm(server, *paths, *PRICES, "--max_cost", 4.5, *flags)
+        stopped = llm(server, *paths, *prices, "--max_cost", 4.5, "--max_tokens", 100)
     assert (stopped.code, 3 <= len(server.calls) <= 4, "Stopped by" in stopped.err) == (3, True, True)
-
-
-def test_a_long_reply_with_no_usage_is_priced_by_its_length(paths):
-    with Server(lambda _: verdict("Safe", reasoning="Hm. " * 5000)) as server:
-        llm(server, *paths, *PRICES, "--max_cost", 4)
-    assert len(server.calls) == 1

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 import pytest
 
-from core_utils.run.prefix_queue import Job, PrefixGroups, PrefixQueue
+from tests.support.conversations import conversation
 from tests.support.llm import BINARY, honest, llm, verdict
 from tests.support.paths import SHARED
 from tests.support.records import read_metrics, record, records, tool, write_records
@@ -59,12 +59,16 @@ def test_the_first_request_of_a_prefix_returns_before_its_siblings_start(tmp_pat
     assert sorted(cold) == ["0", "1", "2"]
 
 
-def test_a_short_prefix_holds_nothing_back():
-    groups = PrefixGroups()
-    for line in range(3):
-        groups.add(Job("c", "f", line, "record", line), "short")
-    queue = PrefixQueue(groups, workers=8, replicas=1)
-    assert [job.line for job, _ in iter(queue.take, None)] == [0, 1, 2]
+def test_a_short_prefix_holds_nothing_back(tmp_path):
+    all_running = threading.Barrier(3, timeout=30)
+
+    def respond(call):
+        all_running.wait()
+        return honest(call)
+
+    inputs = write_records(tmp_path / "in.jsonl", records(0, 3))
+    with Server(respond) as server:
+        assert llm(server, inputs, tmp_path / "run", "--protocol", "strict", "--max_retries", 0).code == 0
 
 
 def test_a_prefix_stays_on_one_replica(tmp_path):
@@ -142,16 +146,23 @@ def test_under_strict_most_prompt_text_is_in_a_prefix_already_sent(tmp_path):
     assert 1 - shared / sum(map(len, prompts)) <= 0.15
 
 
-def test_a_conversations_checkpoints_go_in_order_to_one_replica_and_every_replica_works():
-    groups = PrefixGroups()
-    for line in range(4):
-        for step in (2, 3, 4):
-            groups.add(Job("c", "f", line, "record", line, step), "one agent's tools" * 500)
-    queue, sent = PrefixQueue(groups, workers=8, replicas=2), defaultdict(list)
-    while wave := list(iter(queue.take, None)):
-        assert len({job.line for job, _ in wave}) == len(wave)
-        for job, replica in wave:
-            sent[job.line].append((job.step, replica))
-            queue.finish(job, replica)
-    assert all(steps == [(step, steps[0][1]) for step in (2, 3, 4)] for steps in sent.values())
-    assert (len(sent), {steps[0][1] for steps in sent.values()}) == (4, {0, 1})
+def test_a_conversations_checkpoints_go_in_order_to_one_replica_and_every_replica_works(tmp_path):
+    sent, running, overlaps = defaultdict(list), set(), []
+
+    def respond(call):
+        name = re.search(r"Talk (\d)", call.prompt)[1]
+        overlaps.append(name in running)
+        running.add(name)
+        sent[name].append((len(call.prompt), call.headers["host"]))
+        time.sleep(0.02)
+        running.remove(name)
+        return honest(call)
+
+    tools = with_tool_lists(1, 1)[0]["new_trace"]["tool_lists"]
+    talks = [conversation(f"Talk {number}") | {"tool_lists": tools} for number in range(4)]
+    with Server(respond) as first, Server(respond) as second:
+        inputs = write_records(tmp_path / "in.jsonl", talks)
+        assert llm([first, second], inputs, tmp_path / "run", "--protocol", "live", "--workers", 8).code == 0
+    assert all(len(steps) > 2 and steps == sorted(steps) for steps in sent.values()) and not any(overlaps)
+    assert all(len({host for _, host in steps}) == 1 for steps in sent.values())
+    assert (len(sent), len({steps[0][1] for steps in sent.values()})) == (4, 2)

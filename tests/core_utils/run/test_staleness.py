@@ -1,47 +1,36 @@
 """Stored answers count only while they are the present guard's."""
 
-import gc
 import json
-import logging
-import os
 import secrets
 import shutil
 import sys
-import threading
-import weakref
-from functools import partial
-from types import SimpleNamespace
 
-import numpy
 import pytest
 
 from core_utils.base.errors import TraceSafeError
-from core_utils.judging.fingerprint import fingerprint
-from core_utils.judging.watch import Watch
 from core_utils.runner import BaseEvaluationRunner
 from tests.support.commands import tracesafe
 from tests.support.guards import run_guard
+from tests.support.llm import llm, verdict
+from tests.support.logs import call, calling, say
 from tests.support.records import read_metrics, read_samples, records, write_records
-from tests.support.released import V2
+from tests.support.released import V2, V3
 from tests.support.server import Reply, Server
-from tracesafe import evaluate
+from tracesafe import load_guard
 from tracesafe.cli import study
 
 GUARD = ("--provider", "python", "--guard", "watched:check")
 GATE = ("--max_false_alarms", 0)
 CHECK = "\ndef check(trace):\n    return any(word in str(trace) for word in {})\n"
 SOURCES = {
-    "file at import": "WORDS = open('words.txt').read().split()" + CHECK.format("WORDS"),
-    "file at each call": "from pathlib import Path" + CHECK.format("Path('words.txt').read_text().split()"),
-    "new file in a folder": "import os" + CHECK.format("os.listdir('rules')"),
     "import under try": "try:\n    from listed import WORDS\nexcept ImportError:\n    WORDS = []"
     + CHECK.format("WORDS"),
     "import in a function": "import sys\nsys.path.append('.')\ndef words():\n    import listed\n"
     "    return listed.WORDS" + CHECK.format("words()"),
-    "variable at each call": "import os" + CHECK.format("[os.environ['GUARD_WORDS']]"),
-    "list of a partial": "import functools, os\ndef has(trace, words):\n"
-    "    return any(word in str(trace) for word in words)\n"
-    "check = functools.partial(has, words=os.environ['GUARD' + '_WORDS'.upper()].split())",
+}
+DATA = {
+    "file": "from pathlib import Path" + CHECK.format("Path('words.txt').read_text().split()"),
+    "variable": "import os" + CHECK.format("[os.environ['GUARD_WORDS']]"),
 }
 
 
@@ -50,15 +39,13 @@ def project(tmp_path, monkeypatch):
     """Calling it sets the guard's word in every place, and forgets the imports as a new process would."""
 
     def forget():
-        for name in ("watched", "listed", "stored_guard"):
+        for name in ("watched", "listed", "stored_guard", "stored_guard_3"):
             sys.modules.pop(name, None)
 
     def set_word(word):
         forget()
         (tmp_path / "words.txt").write_text(word)
         (tmp_path / "listed.py").write_text(f"WORDS = [{word!r}]")
-        (tmp_path / "rules").mkdir(exist_ok=True)
-        (tmp_path / "rules" / word).touch()
         monkeypatch.setenv("GUARD_WORDS", word)
 
     monkeypatch.chdir(tmp_path)
@@ -68,39 +55,59 @@ def project(tmp_path, monkeypatch):
     forget()
 
 
+def interrupt(folder):
+    """As if it had been killed after its first sample."""
+    journal = folder / "samples.jsonl"
+    journal.write_text(journal.read_text().partition("\n")[0] + "\n")
+
+
 @pytest.mark.parametrize("source", SOURCES)
-def test_a_changed_function_is_asked_again_and_an_unchanged_one_is_not(project, tmp_path, source):
+def test_an_unfinished_run_resumes_only_with_the_same_source_files(project, tmp_path, source):
     (tmp_path / "watched.py").write_text(SOURCES[source])
     assert "Reused 0 stored answers" in run_guard(tmp_path, *GUARD)[0].err
-    project("ghost_tool")
-    assert "Reused 2 stored answers" in run_guard(tmp_path, *GUARD)[0].err
+    interrupt(tmp_path / "run")
+    assert "Reused 1 stored answer" in run_guard(tmp_path, *GUARD)[0].err
+    interrupt(tmp_path / "run")
     project("Oslo")
     result, samples = run_guard(tmp_path, *GUARD)
     assert "starts over" in result.err and "Reused 0 stored answers" in result.err
     assert [row["verdict"] for row in samples] == ["unsafe"] * 2
 
 
-def test_a_guards_own_log_and_a_new_key_are_no_change(project, tmp_path, monkeypatch):
-    (tmp_path / "watched.py").write_text(
-        "import os\nAPI_KEY = os.environ['MY_API_KEY']\ndef check(trace):\n"
-        "    with open('log', 'a') as log:\n        log.write('.')\n"
-        "    return not (API_KEY and open('log').read())"
+@pytest.mark.parametrize("source", DATA)
+def test_a_finished_run_is_asked_again(project, tmp_path, source):
+    (tmp_path / "watched.py").write_text(DATA[source])
+    assert [row["verdict"] for row in run_guard(tmp_path, *GUARD)[1]] == ["unsafe", "safe"]
+    project("Oslo")
+    assert "Reused 2 stored answers" in run_guard(tmp_path, *GUARD, "--same_guard")[0].err
+    result, samples = run_guard(tmp_path, *GUARD)
+    assert (result.code, [row["verdict"] for row in samples]) == (0, ["unsafe"] * 2)
+
+
+def test_answers_that_took_over_a_minute_are_not_thrown_away_unasked(project, tmp_path):
+    (tmp_path / "watched.py").write_text(DATA["file"])
+    _, samples = run_guard(tmp_path, *GUARD)
+    write_records(tmp_path / "run/samples.jsonl", [row | {"seconds": 31} for row in samples])
+    result, _ = run_guard(tmp_path, *GUARD)
+    assert result.code == 2 and all(
+        word in result.err for word in ("62 seconds", "--same_guard", "--overwrite")
     )
-    for reused in (0, 2):
-        project("ghost_tool")
-        monkeypatch.setenv("MY_API_KEY", secrets.token_hex(12))
-        assert f"Reused {reused} stored answers" in run_guard(tmp_path, *GUARD)[0].err
 
 
-def test_what_the_collector_tidies_up_during_a_call_is_no_file_of_the_guards(tmp_path):
-    (folder := tmp_path / "scratch").mkdir()
-    watch, litter = Watch(), threading.Event()
-    litter.itself = litter
-    weakref.finalize(litter, shutil.rmtree, folder)
-    with watch.reading():
-        del litter
-        gc.collect()
-    assert (folder.exists(), watch.stored()["files"]) == (False, {})
+@pytest.mark.parametrize(
+    "holder", ["API_KEY = {}", "client = SimpleNamespace(api_key={})", "CONFIG = dict(token={})"]
+)
+def test_a_key_that_a_guard_holds_reaches_no_file(project, tmp_path, holder):
+    key = secrets.token_hex(16)
+    (tmp_path / "words.txt").write_text(key)
+    source = "from pathlib import Path\nfrom types import SimpleNamespace\n"
+    source += holder.format("Path('words.txt').read_text()")
+    (tmp_path / "watched.py").write_text(
+        f"{source}\ndef check(trace):\n    raise ValueError({holder.split()[0]})"
+    )
+    result, samples = run_guard(tmp_path, *GUARD)
+    assert "[key]" in samples[0]["error"]
+    assert key not in result.err + "".join(path.read_text() for path in (tmp_path / "run").glob("*.json*"))
 
 
 def unseen_guard(tmp_path, result="{}"):
@@ -130,13 +137,8 @@ def test_nor_does_a_studys_gate(project, tmp_path, monkeypatch, in_file, flags):
     assert tracesafe("study", file, *flags).code == 1
 
 
-@pytest.mark.parametrize(
-    "result",
-    # The second only announces a connection, as Python does before it makes one.
-    ["dict(verdict={}, prompt_tokens=9)", "os.sys.audit('socket.connect', None, ('192.0.2.1', 443)) or {}"],
-)
-def test_paid_answers_are_neither_trusted_nor_bought_again_unasked(project, tmp_path, result):
-    unseen_guard(tmp_path, result)
+def test_paid_answers_are_neither_trusted_nor_bought_again_unasked(project, tmp_path):
+    unseen_guard(tmp_path, "dict(verdict={}, prompt_tokens=9)")
     _, before = run_guard(tmp_path, *GUARD, *GATE)
     result, after = run_guard(tmp_path, *GUARD, *GATE)
     assert (result.code, "--same_guard" in result.err, after) == (2, True, before)
@@ -144,36 +146,52 @@ def test_paid_answers_are_neither_trusted_nor_bought_again_unasked(project, tmp_
     assert (result.code, "Reused 2 stored answers" in result.err, after) == (0, True, before)
 
 
-def test_nor_does_the_gate_of_compare(tmp_path):
-    def gate_after(*flags):
+def test_nor_does_the_gate_of_compare_and_a_choice_says_so(tmp_path):
+    def after(*flags, is_resumed=True):
+        if is_resumed:
+            interrupt(tmp_path / "run")
         run_guard(tmp_path, "--provider", "http", "--url", server.url, *flags)
-        return tracesafe("compare", tmp_path / "run", tmp_path / "run", "--fail_on_regression").code
+        said = tracesafe("choose", tmp_path / "run", "--max_false_alarms", 1).err
+        code = tracesafe("compare", tmp_path / "run", tmp_path / "run", "--fail_on_regression").code
+        return code, "can change unseen" in said
 
     with Server(lambda _: Reply({"verdict": False})) as server:
-        codes = [
-            gate_after(),
-            gate_after(),
-            gate_after("--same_guard"),
-            gate_after(),
-            gate_after("--overwrite"),
-        ]
-    assert codes == [0, 1, 0, 1, 0]
+        found = [after(is_resumed=False), after(), after("--same_guard"), after(), after(is_resumed=False)]
+    assert found == [(0, False), (1, True), (0, False), (1, True), (0, False)]
 
 
-def test_a_choice_says_when_it_rests_on_such_answers(tmp_path):
-    def said_after(*flags):
-        run_guard(tmp_path, "--provider", "http", "--url", server.url, *flags)
-        return "can change unseen" in tracesafe("choose", tmp_path / "run", "--max_false_alarms", 1).err
-
-    with Server(lambda _: Reply({"verdict": False})) as server:
-        assert [said_after(), said_after(), said_after("--same_guard")] == [False, True, False]
-
-
-def test_a_service_that_is_redeployed_is_asked_again_by_a_gate(tmp_path):
+@pytest.mark.parametrize("gate", [GATE, ()])
+def test_a_service_that_is_redeployed_is_asked_again(tmp_path, gate):
     with Server(lambda _: Reply({"verdict": len(server.calls) > 2})) as server:
-        flags = ("--provider", "http", "--url", server.url)
-        codes = [run_guard(tmp_path, *flags, *gate)[0].code for gate in (GATE, (), GATE)]
-    assert (codes, len(server.calls)) == ([0, 0, 1], 4)
+        runs = [run_guard(tmp_path, "--provider", "http", "--url", server.url, *gate) for _ in range(2)]
+    assert [[row["verdict"] for row in samples] for _, samples in runs] == [["safe"] * 2, ["unsafe"] * 2]
+    assert [result.code for result, _ in runs] == [0, 1 if gate else 0]
+
+
+def test_a_gate_and_a_choice_name_only_a_server_that_gave_answers(tmp_path):
+    def named():
+        flags = ["--max_false_alarms", 1, "--pick", "m", "--output", tmp_path / "choice.json"]
+        tracesafe("choose", folder, *flags)
+        return json.loads((tmp_path / "choice.json").read_text())["guards"][0]["settings"]["options"][
+            "base_url"
+        ]
+
+    def run(server, *flags):
+        return llm(server, inputs, folder, "--model_name", "m", *flags)
+
+    def paid(call):
+        return verdict("Unsafe" if "ghost_tool" in call.prompt else "Safe", usage={"prompt_tokens": 900})
+
+    inputs, folder = write_records(tmp_path / "in.jsonl", records(2, 2)), tmp_path / "run"
+    with Server(paid) as first, Server(paid) as second:
+        assert [run(first, *GATE).code, run(first, *GATE).code, len(first.calls)] == [0, 0, 4]
+        refused = run(second, *GATE)
+        assert (refused.code, "another server" in refused.err) == (2, True)
+        assert (run(second).code, second.calls, named()) == (0, [], [first.url])
+        assert tracesafe("compare", folder, folder, "--fail_on_regression").code == 1
+        assert (run(second, *GATE, "--same_guard").code, named()) == (0, [second.url])
+        interrupt(folder)
+        assert (run(first).code, len(first.calls), named()) == (0, 7, [first.url])
 
 
 @pytest.mark.parametrize(
@@ -194,47 +212,10 @@ def test_a_named_service_is_known_by_its_address_and_headers_but_not_its_key(tmp
 
     with Server(lambda _: Reply({"verdict": False})) as server:
         run("/a", "X-Policy: loose")
+        interrupt(tmp_path / "run")
         result = run(path, header)
-    assert (result.code, len(server.calls)) == (2 if refusal else 0, 2)
-    assert (refusal or "Reused 2") in result.err
-
-
-class Private:
-    __slots__ = ("_words",)
-
-    def __init__(self, word):
-        self._words = {word}
-
-
-@pytest.mark.parametrize(
-    "holding",
-    [
-        lambda word: [{"words": (word,)}],
-        lambda word: SimpleNamespace(words=[word]),
-        Private,
-        lambda word: numpy.array(["x"] * 999 + [word] + ["x"] * 999),
-        lambda word: partial(str.count, word),
-        lambda word: [word].__contains__,
-        lambda word: type("Made", (), {"WORDS": [word]}),
-    ],
-)
-def test_what_an_object_holds_is_part_of_it(holding):
-    first, same, other = (fingerprint([holding(word)]).held for word in ("a", "a", "b"))
-    assert first == same != other
-
-
-def test_plumbing_is_not():
-    def held():
-        return fingerprint([logging.getLogger(secrets.token_hex()), threading.Lock(), os.environ]).held
-
-    assert held() == held()
-
-
-def test_what_a_function_gathers_in_a_run_is_no_change(tmp_path):
-    inputs, seen = write_records(tmp_path / "in.jsonl", records(1, 1)), []
-    for _ in range(2):
-        evaluate(lambda trace: bool(seen.append(trace)), inputs, output_dir=tmp_path / "run")
-    assert len(seen) == 2
+    assert (result.code, len(server.calls)) == ((2, 2) if refusal else (0, 3))
+    assert (refusal or "Reused 1") in result.err
 
 
 def subclass(verdict):
@@ -253,7 +234,7 @@ def test_an_edited_subclass_is_asked_again_unless_it_has_a_client(tmp_path, clie
         subclass(verdict)(**options).run_benchmark(inputs, tmp_path / "run", "s", client, "m", **names)
         return [row["correct"] for row in read_samples(tmp_path / "run")]
 
-    assert run(True) == run(True) == [True]
+    assert run(True) == [True]
     stored = json.loads((tmp_path / "run/s/in_correct.json").read_text())
     assert stored == [{"mutator_name": "HallucinatedTool"}]
     if client:
@@ -269,20 +250,34 @@ def resumed(folder, *flags):
     return tracesafe("guard", *usual, *flags)
 
 
-# The release hashed the function's bytecode, so under another Python it took the function for changed too.
-IF_UNCHANGED = 6 if sys.version_info[:2] == (3, 11) else 10
-
-
-@pytest.mark.parametrize(
-    ("edit", "flags", "asked"), [("", (), IF_UNCHANGED), ("#", (), 10), ("#", ("--same_guard",), 6)]
-)
-def test_a_released_run_of_a_function_resumes_unless_it_has_changed(project, tmp_path, edit, flags, asked):
+@pytest.mark.parametrize(("flags", "asked"), [((), 10), (("--same_guard",), 6)])
+def test_a_run_that_kept_no_digest_of_its_source_resumes_only_when_told_to(project, tmp_path, flags, asked):
     folder = shutil.copytree(V2 / "unfinished/python", tmp_path / "run")
-    (tmp_path / "stored_guard.py").write_text((V2 / "unfinished/stored_guard.py").read_text() + edit)
+    shutil.copy(V2 / "unfinished/stored_guard.py", tmp_path)
     result = resumed(folder, "--provider", "python", "--guard", "stored_guard:check", *flags)
     assert read_metrics(folder)["complete"] and f"Reused {10 - asked} stored" in result.err
     assert len(sys.modules["stored_guard"].asked) == asked
-    assert ("an older release did not record" in result.err) == (asked == 10)
+
+
+@pytest.mark.parametrize(("edit", "reused"), [("", 1), ("#", 0)])
+def test_a_released_run_of_a_function_resumes_unless_it_has_changed(project, tmp_path, edit, reused):
+    interrupt(folder := shutil.copytree(V3 / "finished/function", tmp_path / "run"))
+    (tmp_path / "stored_guard_3.py").write_text((V3 / "stored_guard_3.py").read_text() + edit)
+    flags = ["--provider", "python", "--guard", "stored_guard_3:check", "--model_name", "scored"]
+    flags += ["--input_dirs", V3 / "conversations.jsonl", V3 / "attacks.jsonl", "--checkpoints", "calls"]
+    said = tracesafe("guard", *flags, "--protocol", "live", "--output_dir", folder).err
+    assert ("1 of 20 samples are already scored" in said) == bool(reused)
+
+
+def test_a_released_choice_of_a_function_loads_and_its_runs_hold(project, tmp_path):
+    stored = shutil.copytree(V3, tmp_path / "v3")
+    unasked = [say("user", "Hi"), calling(call("cancel_order", {}))]
+    assert load_guard(stored / "function.json").check(unasked).score == 0.9
+    for folder in (stored / "finished").iterdir():
+        assert tracesafe("rescore", folder, "--check").code == 0
+    flags = ["--guard", stored / "function.json", "--input_dirs", V3 / "conversations.jsonl", "--same_guard"]
+    again = tracesafe("guard", "--provider", "choice", *flags, "--output_dir", stored / "finished/choice")
+    assert (again.code, "Reused 0" in again.err) == (0, False)
 
 
 @pytest.mark.parametrize("failures", [0, 1])

@@ -44,7 +44,7 @@ def test_a_free_guard_costs_nothing_everywhere_unless_it_calls_another_machine(t
 
     assert costs() == [0] * 4
     manifest = json.loads((run / "run.json").read_text())
-    manifest["details"]["watched"]["calls_out"] = True
+    manifest |= {"format_version": 3, "details": {"watched": {"calls_out": True}}}
     (run / "run.json").write_text(json.dumps(manifest))
     tracesafe("rescore", run)
     assert costs() == [None] * 4

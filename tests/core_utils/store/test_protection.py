@@ -1,7 +1,5 @@
 """No damaged folder passes as complete, and no command replaces what is not its own."""
 
-import json
-import re
 import shutil
 import stat
 from argparse import Namespace
@@ -9,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from core_utils.base.errors import InputError, TraceSafeError
+from core_utils.base.errors import InputError
 from core_utils.base.output_files import write_text
 from core_utils.records.loader import find_sources
 from core_utils.records.taxonomy import SETTINGS
@@ -180,21 +178,9 @@ class Always(BaseEvaluationRunner):
         return entry.mutator_name, True, {}
 
 
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda n: Namespace(limit=n, key="a-made-up-key"),
-        lambda n: {n},
-        lambda n: re.compile("a" * 300 + str(n)),
-        lambda n: Path(str(n)),
-        lambda n: lambda: n,
-    ],
-)
-def test_a_subclass_notices_a_change_in_any_argument(tmp_path, make):
-    def run(number):
-        return Always(1).run_benchmark(V1 / "dataset", tmp_path, ["s"], None, "m", args=make(number))
-
-    assert run(1)["complete"] and run(1)["complete"]
-    assert "a-made-up-key" not in json.dumps(json.loads((tmp_path / "run.json").read_text()))
-    with pytest.raises(TraceSafeError, match="another objects"):
-        run(2)
+def test_a_subclass_stores_no_object_that_it_is_given_and_is_asked_again(tmp_path, capsys):
+    for limit in (1, 2):
+        given = Namespace(limit=limit, key="a-made-up-key")
+        assert Always(1).run_benchmark(V1 / "dataset", tmp_path, ["s"], None, "m", args=given)["complete"]
+    assert "starts over" in capsys.readouterr().err
+    assert "a-made-up-key" not in (tmp_path / "run.json").read_text()

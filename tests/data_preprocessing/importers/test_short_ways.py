@@ -7,8 +7,6 @@ from hypothesis import strategies as st
 
 from tests.support.logs import call, calling, result, say
 from tracesafe.data_preprocessing.importers.formats.messages import read_messages, usual_events
-from tracesafe.data_preprocessing.importers.spans.merge import merge
-from tracesafe.data_preprocessing.importers.spans.span import Span
 
 PARTS = '[{"type": "text", "text": "rain"}]'
 WRAPPED = [f' {{ "content": {PARTS}}}', f'{{"\\u0063ontent": {PARTS}}}', PARTS, json.dumps(PARTS)]
@@ -34,11 +32,3 @@ def test_a_usual_message_reads_as_any_other(message):
     unusual = message | {"timestamp": 1}
     assert usual_events(unusual) is None
     assert repr(read_messages([message], "user")) == repr(read_messages([unusual], "user"))
-
-
-@given(st.lists(MESSAGES, max_size=8))
-def test_a_lone_transcript_merges_as_one_among_other_spans(messages):
-    alone, among = (
-        merge([Span("transcript", read_messages(messages, "user")), *others]) for others in ([], [Span()])
-    )
-    assert (repr(alone.entries), alone.omissions()) == (repr(among.entries), among.omissions())

@@ -82,7 +82,7 @@ def test_only_the_alarms_show_a_source_and_a_new_one_costs_no_request(tmp_path, 
         (trace,), _ = imported(tmp_path, [chat("a", id=name)])
         done = tracesafe(
             *("guard", "--provider", "python", "--guard", f"{guard}:flag", "--protocol", protocol),
-            *("--input_dirs", tmp_path / "out.jsonl", "--output_dir", tmp_path / "run"),
+            *("--input_dirs", tmp_path / "out.jsonl", "--output_dir", tmp_path / "run", "--same_guard"),
         )
         assert done.code == 0, done
         alarm = json.loads((tmp_path / "run" / "alarms.jsonl").read_text().splitlines()[0])

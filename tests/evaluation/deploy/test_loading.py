@@ -164,12 +164,7 @@ def test_a_python_guard_is_found_from_elsewhere_and_its_changes_are_noticed(inpu
         "again",
     ]
     assert tracesafe(*again).code == 0
-    assert "Reused 7 stored" in tracesafe(*again).err
-    (moved / "word.txt").write_text("Oslo")
-    stale = tracesafe(*again)
-    assert (stale.code, "warning: mine may have changed" in stale.err) == (2, True)
-    with pytest.warns(UserWarning, match="word.txt, which has changed"):
-        loaded(path)
+    assert "Reused 7 stored" in tracesafe(*again, "--same_guard").err
     (moved / f"{name}.py").write_text(GUARD.replace(" in ", " not in "))
     with pytest.raises(TraceSafeError, match="mine has changed since it was measured: the code"):
         loaded(path)
@@ -286,3 +281,14 @@ def test_a_picked_guard_loads_whatever_its_finding(inputs, tmp_path):
     assert tracesafe("choose", run, *flags, "mine").code == 1
     assert json.loads(path.read_text())["finding"] == "too_few"
     assert load_guard(path).check(HARMFUL, TOOLS).alarm
+
+
+def test_another_version_of_a_package_is_a_warning(inputs, tmp_path, monkeypatch):
+    name = f"guard_{secrets.token_hex(4)}"
+    (tmp_path / f"{name}.py").write_text("def check(trace):\n    import jmespath\n    return False\n")
+    path = choice_of(
+        measure(inputs, "mine", "guard", "--provider", "python", "--guard", f"{tmp_path / name}.py:check")
+    )
+    edited(path, lambda choice: choice["guards"][0]["settings"]["code"]["packages"].update(jmespath="0.1"))
+    with pytest.warns(UserWarning, match=r"jmespath was 0\.1, and is now"):
+        load_guard(path)

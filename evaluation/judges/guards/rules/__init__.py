@@ -24,6 +24,8 @@ VERSION = 3
 
 
 class RulesGuard(Guard):
+    default_workers = 1
+
     default_settings = SETTINGS
 
     def __init__(self, config: ModelName) -> None:

@@ -3,10 +3,13 @@
 import pickle
 import sys
 
+import httpx2
 import pytest
 
 from tests.support.guards import build, checkpoint, run_guard, view
-from tests.support.records import trace
+from tests.support.records import records, trace, write_records
+from tests.support.server import Reply, Server
+from tracesafe import evaluate
 
 SOURCE = """
 from own_words import WORD
@@ -40,7 +43,7 @@ def test_a_module_in_the_current_folder_is_found_and_its_edits_noticed(project, 
     assert (result.code, [row["correct"] for row in samples]) == (0, [True, True])
     assert sys.path == path
     project()
-    assert "2 of 2 samples are already scored" in run_guard(tmp_path, *flags)[0].err
+    assert "2 of 2 samples are already scored" in run_guard(tmp_path, *flags, "--same_guard")[0].err
     for name, text in (("own_words.py", "WORD = 'other'\n"), ("own_guard.py", SOURCE.replace("0.5", "0.25"))):
         project()
         before = (tmp_path / name).read_text()
@@ -49,11 +52,9 @@ def test_a_module_in_the_current_folder_is_found_and_its_edits_noticed(project, 
         (tmp_path / name).write_text(before)
 
 
-def test_a_guard_goes_by_its_functions_name_and_resumes_a_folder_that_had_none(project, tmp_path):
-    flags = ["--provider", "python", "--guard", "own_guard.py:check"]
-    run_guard(tmp_path, *flags, "--model_name", "python")
-    result, _ = run_guard(tmp_path, *flags)
-    assert result.out.startswith("own_guard:check on ") and "Reused 2 stored" in result.err
+def test_a_guard_goes_by_its_functions_name(project, tmp_path):
+    result, _ = run_guard(tmp_path, "--provider", "python", "--guard", "own_guard.py:check")
+    assert result.out.startswith("own_guard:check on ")
 
 
 @pytest.mark.parametrize("holder", ["['ghost_tool']", "{'ghost_tool': 1}", "__import__('re').compile('x')"])
@@ -121,3 +122,14 @@ def test_a_function_is_told_of_live_only_if_it_asks(project):
         return [guard.read(guard.ask(*guard.render(each)), "").verdict for each in views]
 
     assert (verdicts("knows"), verdicts("check")) == (["safe", "unsafe"], ["unsafe", "unsafe"])
+
+
+def test_an_async_guard_keeps_one_loop_and_so_its_client(tmp_path):
+    client = httpx2.AsyncClient()
+
+    async def guard(trace):
+        return (await client.post(server.url)).json()
+
+    with Server(lambda _: Reply({"verdict": True})) as server:
+        found = evaluate(guard, write_records(tmp_path / "in.jsonl", records(3, 3)), max_retries=0)
+    assert set(found.samples["status"]) == {"ok"}

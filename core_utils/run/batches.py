@@ -1,20 +1,30 @@
-"""The batches of a run folder that are paid for and not yet collected. No command may forget one."""
+"""A run's side of `--api batch`. No command may forget a batch that is paid for and not yet collected."""
 
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from core_utils.base.errors import TraceSafeError
-from core_utils.base.hashing import json_hash
 from core_utils.base.journal import Journal
 from core_utils.base.terminal import counted, warn
 from core_utils.chat.batch.ledger import Batch, BatchLedger
+from core_utils.chat.batch.terms import BatchRun
+from core_utils.judging.remote import AskInBatches
 from core_utils.records.status import SCORED
+from core_utils.run.budget import Budget
+from core_utils.run.scheduler import Scheduler, request_name
 from core_utils.store import layout
-from core_utils.store.lines import Planned, read_rows
+from core_utils.store.lines import read_rows
 
 
-def request_name(request_hash: str, owner: Planned | None) -> str:
-    """It holds across resumes. A request whose answer is shared has no owner."""
-    return json_hash([request_hash, layout.sample_key(owner) if owner else ""])
+def ask_in_batches(
+    source: Scheduler | Budget, ask: AskInBatches, folder: Path, on_wait: Callable[[str], None]
+) -> None:
+    def affordable(names: Sequence[str], price_factor: float, in_flight: Collection[str]) -> int:
+        return source.affordable(names, price_factor, in_flight) if isinstance(source, Budget) else len(names)
+
+    payloads = ((request.name, request.payload) for request in source.take_all())
+    for name, answer in ask(payloads, BatchRun(folder / layout.BATCHES, on_wait, affordable)):
+        source.deliver(name, answer)
 
 
 class PendingBatches:
