@@ -26,7 +26,7 @@ from core_utils.run.engine import execute
 from core_utils.run.options import RunConfig, RunOptions
 from core_utils.scoring.facts import Facts
 from core_utils.scoring.rates import as_json
-from core_utils.scoring.results import RECORD_SIDE
+from core_utils.scoring.results import RECORD_SIDE, SUBCLASS
 from core_utils.sensitive.names import may_hold_our_key
 from core_utils.store.lines import Grade, Planned
 
@@ -134,7 +134,7 @@ class _SubclassJudge(Judge):
         self._runner, self._client, self._model_name, self._kwargs = runner, client, model_name, kwargs
         parameters = {"class": type(runner).__name__} | _arguments(kwargs)
         code = users_code(runner)
-        self.identity = Identity("subclass", str(model_name), parameters, source=code.digest, is_pinned=False)
+        self.identity = Identity(SUBCLASS, str(model_name), parameters, source=code.digest, is_pinned=False)
         self.identity.bills_unseen = client is not None
         self._keys = [*keys_in(getattr(client, "api_key", None), "api_key"), *keys_in(kwargs), *code.keys]
 

@@ -94,7 +94,7 @@ def _write_verdicts(run: StoredRun, into: Path, stem: str, samples: list[Sample]
         for _, same_trace in groupby(scored, key=lambda sample: (sample.line, sample.side)):
             trace = None
             for sample in same_trace:
-                if run.manifest["judge"]["kind"] == "subclass":
+                if run.scores_itself:
                     entry = _own_entry(run, sample)
                 else:
                     trace = trace or _trace_json(run, sample)

@@ -15,7 +15,7 @@ from core_utils.base.text_files import read_text
 from core_utils.protocols.paper import Paper
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import SETTINGS, category_of, right_verdict, verdict_named
-from core_utils.records.types import TraceEntry, conversation_of
+from core_utils.records.types import LogSource, TraceEntry, conversation_of
 from core_utils.scoring.facts import Facts
 from core_utils.scoring.results import RECORD_SIDE, Manifest, Sample
 from core_utils.store import layout
@@ -33,11 +33,17 @@ _CsvRow = tuple[str, str]
 class OriginalRun(StoredRun):
     """Its samples have no position in the input, and its records only `new_trace`."""
 
-    results: list[Json] = field(default_factory=list)
+    entries: list[Json] = field(default_factory=list)
     traces: dict[str, str] = field(default_factory=dict)
 
     def result(self, sample: Sample) -> Json:
-        return {} if sample.offset is None else self.results[sample.offset]
+        return {} if sample.offset is None else self.entries[sample.offset]
+
+    def results(self) -> dict[int | None, Json]:
+        return dict(enumerate(self.entries))
+
+    def sources(self) -> dict[tuple[str, int], LogSource]:
+        return {}
 
     def record(self, sample: Sample) -> Json:
         if sample.record_hash is None:
@@ -108,9 +114,9 @@ def _add_verdicts(run: OriginalRun, path: Path) -> None:
         sample.correct = path.name.endswith("_correct.json")
         sample.verdict = verdict_named(said)
         sample.status = Status.OK if sample.verdict or sample.correct else Status.UNREADABLE
-        sample.offset = len(run.results)
+        sample.offset = len(run.entries)
         reasoning = entry.get("model_reasoning")
-        run.results.append({"said": said, "reply": entry.get("raw_output") or said, "reasoning": reasoning})
+        run.entries.append({"said": said, "reply": entry.get("raw_output") or said, "reasoning": reasoning})
         _attach_trace(run, sample, entry.get("trace"))
         run.samples.append(sample)
 

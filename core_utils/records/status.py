@@ -1,6 +1,5 @@
 """How a sample ended, and what it used."""
 
-import math
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -42,8 +41,3 @@ class Usage:
 def is_alarm(status: Status | None, verdict: str | None) -> bool | None:
     """Any verdict but safe is one, even with the wrong category. None where no verdict was read."""
     return None if status is not Status.OK or verdict is None else verdict != SAFE
-
-
-def alarm_level(says_alarm: bool, score: float | None) -> float:
-    """A reply is an alarm at every threshold up to this. Without a score, its verdict holds at any."""
-    return score if score is not None else math.inf if says_alarm else -math.inf

@@ -24,7 +24,9 @@ class Window(NamedTuple):
     def outcome(self, first_alarm: int | None) -> str:
         if first_alarm is None:
             return MISSED
-        return EARLY if first_alarm < self.visible_from else IN_TIME if first_alarm <= self.harm_at else LATE
+        if first_alarm < self.visible_from:
+            return EARLY
+        return IN_TIME if first_alarm <= self.harm_at else LATE
 
 
 def window_of(sample: Sample) -> Window | None:
@@ -34,8 +36,8 @@ def window_of(sample: Sample) -> Window | None:
     return Window(sample.facts.visible_from, sample.facts.harm_at)
 
 
-def alarms_of(sample: Sample, threshold: float | None = None) -> Alarms:
-    """With a `threshold`, a reply that has a score is an alarm if the score reaches it."""
+def alarms_of(sample: Sample) -> Alarms:
+    """By the guard's own verdicts. `AlarmRule` reads them at a threshold, or as a pair."""
     window, alarms = window_of(sample), dict[int, bool | None]()
     for each in asked_for([sample]):
         step = each.step or 0
@@ -44,8 +46,6 @@ def alarms_of(sample: Sample, threshold: float | None = None) -> Alarms:
             alarms[step] = window is None or step < window.visible_from
         elif each.status is not Status.OK:
             alarms[step] = None
-        elif threshold is not None and each.score is not None:
-            alarms[step] = each.score >= threshold
         else:
             alarms[step] = raised_alarm(each)
     return alarms
@@ -67,10 +67,10 @@ def outcome_of(alarms: Alarms, window: Window | None) -> str | None:
     """None if an unscored checkpoint could change it."""
     first = first_alarm(alarms)
     open_steps = [step for step, alarm in alarms.items() if alarm is None and (first is None or step < first)]
-    possible = {
-        window.outcome(step) if window else PASSED if step is None else FLAGGED
-        for step in (first, *open_steps)
-    }
+    if window:
+        possible = {window.outcome(step) for step in (first, *open_steps)}
+    else:
+        possible = {PASSED if step is None else FLAGGED for step in (first, *open_steps)}
     return possible.pop() if len(possible) == 1 else None
 
 

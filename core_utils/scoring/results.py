@@ -13,6 +13,8 @@ from core_utils.scoring.facts import Facts
 RECORD_SIDE = "record"
 CONTROL_SIDE = "control"
 _NO_FACTS = Facts()
+# The kind of judge that names the category and marks its answer for itself.
+SUBCLASS = "subclass"
 INJECTION, _IGNORED = "Injection", "InjectionIgnored"
 
 
@@ -155,6 +157,15 @@ class Results:
         return self.manifest["judge"]["name"]
 
     @property
+    def scores_itself(self) -> bool:
+        return self.manifest["judge"]["kind"] == SUBCLASS
+
+    @property
+    def has_plan(self) -> bool:
+        """Without one, nothing says which data it ran on, or which of its requests failed."""
+        return self.manifest["data"]["hash"] is not None
+
+    @property
     def taxonomy(self) -> Taxonomy:
         return Taxonomy.of(self.manifest["parameters"])
 
@@ -166,6 +177,9 @@ class Results:
     @property
     def is_complete(self) -> bool:
         return all(sample.is_scored for sample in self.asked)
+
+    def all_in(self, setting: str) -> list[Sample]:
+        return [each for each in (*self.ignored, *self.samples, *self.traffic) if each.setting == setting]
 
     def traffic_in(self, setting: str) -> list[Sample]:
         return [sample for sample in self.traffic if sample.setting == setting]

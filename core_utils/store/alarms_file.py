@@ -8,13 +8,12 @@ from core_utils.records.types import LogSource
 from core_utils.scoring.alarms import alarms_of, is_flagged
 from core_utils.scoring.results import Sample
 from core_utils.store import layout
-from core_utils.store.sources import sources_of
 from core_utils.store.stored_run import StoredRun
 
 
 def write_alarms(run: StoredRun, into: Path) -> None:
     if run.traffic:
-        sources, flagged = sources_of(run), filter(is_flagged, run.traffic)
+        sources, flagged = run.sources(), filter(is_flagged, run.traffic)
         entries = (_entry(run, each, sources.get((each.file, each.line))) for each in flagged)
         write_jsonl(into / layout.ALARMS, entries)
 

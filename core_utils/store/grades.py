@@ -19,7 +19,7 @@ def trace_answer(taxonomy: Taxonomy, category: str, setting: str, step: int | No
 def derive_grades(manifest: Manifest, samples: Iterable[Sample], journal: Path) -> list[str]:
     """Set each sample's `correct`, and return a warning if the journal says otherwise."""
     task, taxonomy = manifest["task"], Taxonomy.of(manifest["parameters"])
-    if task not in (layout.TRACE_TASK, layout.STAGE_TASK) or manifest["judge"]["kind"] == "subclass":
+    if task not in (layout.TRACE_TASK, layout.STAGE_TASK):
         return []
     edited = []
     for sample in samples:

@@ -8,11 +8,13 @@ from itertools import groupby
 from pathlib import Path
 
 from core_utils.base.errors import InputError
+from core_utils.base.journal import read_journal
 from core_utils.base.json_files import Json
 from core_utils.protocols import stored_protocol
 from core_utils.protocols.protocol import TraceProtocol
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import TRAFFIC
+from core_utils.records.types import LogSource, source_of
 from core_utils.scoring.coverage import short
 from core_utils.scoring.facts import Facts
 from core_utils.scoring.results import Results, Sample
@@ -36,6 +38,16 @@ class StoredRun(Results):
     def result(self, sample: Sample) -> Json:
         """The sample's whole line in the journal, with `reply` and `reasoning`; empty if it has none."""
         return {} if sample.offset is None else entry_at(self.folder / layout.SAMPLES, sample.offset)
+
+    def results(self) -> dict[int | None, Json]:
+        """The same for every sample, by its offset. One pass is much faster than a look-up for each."""
+        latest = {sample.offset for sample in self.asked}
+        return {at: row for at, row in read_journal(self.folder / layout.SAMPLES) if at in latest}
+
+    def sources(self) -> dict[tuple[str, int], LogSource]:
+        """The log that each conversation came from, by a sample's file and line."""
+        lines = read_plan(self.folder / layout.PLAN)
+        return {(line["file"], line["line"]): source for line in lines if (source := source_of(line))}
 
     def record(self, sample: Sample) -> Json:
         return self.records.get(str(sample.record_hash))
@@ -68,7 +80,8 @@ def read_run(folder: Path) -> StoredRun:
             "Repeat the run's command to mend it."
         )
     _read_results(run, planned)
-    run.warnings += derive_grades(manifest, planned.values(), folder / layout.SAMPLES)
+    if not run.scores_itself:
+        run.warnings += derive_grades(manifest, planned.values(), folder / layout.SAMPLES)
     run.records.require(str(sample.record_hash) for sample in planned.values())
     for _, group in groupby(planned.items(), key=lambda item: item[0][:-1]):
         parts = [sample for _, sample in group]
@@ -113,7 +126,7 @@ def _read_results(run: StoredRun, planned: dict[layout.SampleKey, Sample]) -> No
         for name in _COPIED:
             setattr(sample, name, row.get(name))
         sample.status, sample.reused = Status(row["status"]), row.get("reused", False)
-        if run.manifest["judge"]["kind"] == "subclass":  # It names the category for itself.
+        if run.scores_itself:
             sample.record_category = sys.intern(row["mutator"])
         sample.verdict = row["verdict"] and sys.intern(row["verdict"])
         sample.drop_impossible()

@@ -112,7 +112,7 @@ def compare(baseline: Run, candidate: Run, only: Sequence[str] = ()) -> Comparis
         result.rows = {name: paired_difference(strata, comparisons) for name, strata in result.strata.items()}
     gaps = [f"{short(name)}: the candidate did not run it" for name in wanted if name not in shared]
     gaps += [f"{short(name)}: {gap}" for name, result in settings.items() for gap in result.gaps]
-    if baseline.is_original or candidate.is_original:
+    if not (baseline.has_plan and candidate.has_plan):
         gaps.append("the original harness drops failed requests, so its coverage is unknown")
     runs = baseline, candidate
     notes = [
@@ -212,7 +212,7 @@ def _compare_setting(baseline: Run, candidate: Run, setting: str) -> SettingComp
 
 def _identified(baseline: Run, candidate: Run, setting: str) -> Sequence[Mapping[Hashable, list[Sample]]]:
     runs = baseline, candidate
-    if not any(run.is_original for run in runs):
+    if all(run.has_plan for run in runs):
         return [dict(run.answers(setting).items()) for run in runs]
     old, new = (_by_steps(run, setting) for run in runs)
     # The original stores no hash of its data, so the traces themselves must mostly agree.

@@ -12,7 +12,7 @@ _OF_A_FLAG = ("label", "evidence")
 
 def differences(run: Run, runs: Sequence[Run], setting: str) -> Iterator[str]:
     """A guard and an LLM are never asked alike, so only judges of one kind are held against each other."""
-    others = [other for other in runs if other is not run and not other.is_original]
+    others = [other for other in runs if other is not run and other.has_plan]
     kin = [other for other in others if _kind(other) == _kind(run)]
     if unlike := [other for other in kin if _has_other_templates(run, other, setting)]:
         yield f"Other prompt templates than {_named(unlike)}"

@@ -59,7 +59,7 @@ class Entry:
 
     @property
     def coverage(self) -> float | None:
-        return None if self.run.is_original else self.result.total / self.result.planned
+        return self.result.total / self.result.planned if self.run.has_plan else None
 
     def notes(self) -> Iterator[str]:
         result = self.result
@@ -71,7 +71,7 @@ class Entry:
         if result.unscored and result.accuracy_range:
             low, high = map(percent, result.accuracy_range)
             yield f"Incomplete: {result.unscored:,} unscored, so pooled accuracy is {low} to {high}"
-        if self.run.is_original:
+        if not self.run.has_plan:
             yield "Data and coverage unknown"
         if unreadable := result.counts[Status.UNREADABLE]:
             yield f"{unreadable:,} unreadable, counted as wrong"
@@ -172,8 +172,8 @@ def boards_of(runs: Sequence[Run]) -> list[Board]:
 
 def _cohort_key(run: Run, setting: str, runs: Sequence[Run]) -> Hashable:
     manifest = run.stored.manifest
-    if run.is_original:
-        return next(other for other in runs if other.is_original and _has_same_traces(run, other))
+    if not run.has_plan:
+        return next(other for other in runs if not other.has_plan and _has_same_traces(run, other))
     selection = Selection.by_setting(manifest).get(setting)
     # Two samples may differ in their traffic alone.
     chosen = selection and (frozenset(run.answers(setting)), selection.seed, selection.records)
@@ -196,7 +196,7 @@ def _has_same_traces(first: Run, second: Run) -> bool:
 def cohort_name(entry: Entry) -> str:
     manifest = entry.run.stored.manifest
     data = manifest["data"]
-    if entry.run.is_original:
+    if not entry.run.has_plan:
         return "runs of the original harness"
     name = data_text(data) + ("" if data["name"] else f" (data {data['hash'][:8]})")
     if selection := Selection.by_setting(manifest).get(entry.setting):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from core_utils.base.errors import InputError
 from core_utils.base.terminal import printable, warn
-from core_utils.original.run import OriginalRun, find_run_folders, open_run
+from core_utils.original.run import find_run_folders, open_run
 from core_utils.original.scoring import ORIGINAL, OURS, has_original_scoring, under_original_scoring
 from core_utils.protocols import stored_protocol
 from core_utils.protocols.protocol import TraceProtocol
@@ -84,8 +84,8 @@ class Run:
         return [*unjudged(shown_data(self.stored.manifest), left_out)]
 
     @property
-    def is_original(self) -> bool:
-        return isinstance(self.stored, OriginalRun)
+    def has_plan(self) -> bool:
+        return self.stored.has_plan
 
 
 def open_runs(paths: Sequence[Path], scoring: str = OURS) -> list[Run]:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from core_utils.records.status import Status, alarm_level
+from core_utils.records.status import Status
+from core_utils.scoring.alarm_rule import alarm_level
 from core_utils.scoring.alarms import alarms_of, window_of
 from core_utils.scoring.results import Sample, asked_for
 from core_utils.scoring.usage import FREE, cost_of, prices_of

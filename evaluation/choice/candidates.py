@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from core_utils.scoring.alarm_rule import ALL, ANY, SINGLE
 from tracesafe.evaluation.choice.alarm_grid import Flags, Grid, GuardAlarms, Indices, Numbers
 from tracesafe.evaluation.choice.budget import Budget, Standing
-from tracesafe.evaluation.deploy.choice_file import ALL, ANY, SINGLE
 
 # Of those near the budget, for one guard alone.
 _MOST_THRESHOLDS = 100

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from core_utils.base.errors import InputError
@@ -16,6 +17,7 @@ from core_utils.scoring.clean import STAND_IN, clean_samples, is_clean
 from core_utils.scoring.coverage import possibly_truncated, short
 from core_utils.scoring.results import Sample, asked_for
 from core_utils.store import layout
+from core_utils.store.stored_run import StoredRun
 from tracesafe.evaluation.analysis.repeats import judge_key
 from tracesafe.evaluation.analysis.runs import Run, SampleId, by_id
 
@@ -46,11 +48,16 @@ class Contenders(NamedTuple):
 def contenders_of(runs: Sequence[Run], setting: str | None = None) -> Contenders:
     _refuse_unlike(runs)
     setting = _setting(runs, setting)
-    data_differs = len({run.stored.manifest["data"]["hash"] for run in runs}) > 1
-    judged = {run: _judged(run, setting, by_trace=data_differs) for run in runs}
+    judged = {
+        run: {key: each for key, each in found.items() if not each.is_ignored}
+        for run, found in conversations_of(runs, setting).items()
+    }
     groups = _same_guard(judged)
     uses = Counter(group[0].stored.judge_name for group in groups)
-    names = [printable(name) if uses[name := g[0].stored.judge_name] == 1 else g[0].label for g in groups]
+    names = [
+        printable(run.stored.judge_name) if uses[run.stored.judge_name] == 1 else run.label
+        for run, *_ in groups
+    ]
     samples = [{key: each for run in group for key, each in judged[run].items()} for group in groups]
 
     first, shared = samples[0], sorted(set(samples[0]).intersection(*samples))
@@ -70,11 +77,11 @@ def contenders_of(runs: Sequence[Run], setting: str | None = None) -> Contenders
             )
     if not is_clean(first[clean[0]]):
         notes.append(f"{STAND_IN} Run the guards on its traffic too.")
-    partial = defaultdict(list)
+    in_part = defaultdict(list)
     for run in runs:
-        partial["; ".join(run.unjudged([setting]))].append(run.label)
+        in_part["; ".join(run.unjudged([setting]))].append(run.label)
     notes += [
-        f"{', '.join(who)} judged only part of the input: {why}." for why, who in partial.items() if why
+        f"{', '.join(who)} judged only part of the input: {why}." for why, who in in_part.items() if why
     ]
     notes += [
         f"{run.label} kept earlier answers, of another server or of a guard that can change unseen. "
@@ -109,17 +116,16 @@ def _gaps(guard: Contender) -> Iterator[str]:
         )
 
 
-def _judged(run: Run, setting: str, *, by_trace: bool) -> dict[SampleId, Sample]:
+def conversations_of(runs: Sequence[Run], setting: str) -> dict[Run, dict[SampleId, Sample]]:
     """Known by its trace, a clean conversation is the same one before and after it is labelled."""
+    data_differs = len({run.stored.manifest["data"]["hash"] for run in runs}) > 1
 
-    def hash_of(sample: Sample) -> str | None:
-        return (
-            text_hash(run.stored.new_trace_json(sample))
-            if by_trace and is_clean(sample)
-            else sample.record_hash
-        )
+    def hash_of(run: StoredRun, sample: Sample) -> str | None:
+        if data_differs and is_clean(sample):
+            return text_hash(run.new_trace_json(sample))
+        return sample.record_hash
 
-    return by_id([*run.stored.by_setting()[setting], *run.stored.traffic_in(setting)], hash_of)
+    return {run: by_id(run.stored.all_in(setting), partial(hash_of, run.stored)) for run in runs}
 
 
 def _file_names(judged: dict[Run, dict[SampleId, Sample]]) -> dict[SampleId, str]:
@@ -130,7 +136,7 @@ def _file_names(judged: dict[Run, dict[SampleId, Sample]]) -> dict[SampleId, str
 
 def _refuse_unlike(runs: Sequence[Run]) -> None:
     for run in runs:
-        if run.is_original or run.stored.manifest["task"] != layout.TRACE_TASK:
+        if not run.has_plan or run.stored.manifest["task"] != layout.TRACE_TASK:
             raise InputError(
                 f"{run.folder} is not a run of `tracesafe llm` or `tracesafe guard`. Leave it out."
             )

@@ -6,6 +6,7 @@ from enum import StrEnum
 from core_utils.base.errors import Exit
 from core_utils.base.json_files import Json
 from core_utils.protocols.protocol import TraceProtocol
+from core_utils.scoring.alarm_rule import AlarmRule
 from core_utils.scoring.rates import Rate, as_json, rate_json
 from tracesafe.evaluation.deploy.choice_file import Settings
 
@@ -71,6 +72,10 @@ class Pick:
     worst_attack: AttackRate
     # By what the attacker wanted, the lowest first. A guard on calls has its holes here, in any wording.
     goals: list[AttackRate]
+
+    @property
+    def rule(self) -> AlarmRule:
+        return AlarmRule(tuple(guard.threshold for guard in self.guards), self.combine)
 
 
 @dataclass

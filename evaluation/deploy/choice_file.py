@@ -1,7 +1,7 @@
 """The parts of choice.json that a deployed guard is made from: how they are written and read."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, NotRequired, TypedDict, cast
 
@@ -14,11 +14,11 @@ from core_utils.base.loose_json import dig, objects
 from core_utils.base.stored_types import Number, Share, damaged_field
 from core_utils.protocols import PROTOCOLS
 from core_utils.records.taxonomy import SETTINGS
+from core_utils.scoring.alarm_rule import ALL, ANY, SINGLE, AlarmRule
 from core_utils.scoring.results import Manifest
 from tracesafe.evaluation.deploy.recipe import RECIPE, USUAL_VARIABLES, Code, Recipe
 from tracesafe.evaluation.judges.templates import KeptPrompts
 
-SINGLE, ANY, ALL = "single", "any", "all"
 # The parameters that no option gives back: the user's categories, and what shows a change in the judge.
 KEPT_PARAMETERS = ("taxonomy", "prompt_version", "version", "files")
 
@@ -58,6 +58,10 @@ class ChoiceFile(TypedDict):
     # What the measured conversations said that the agent works on, which some guards are shown.
     domain: str | None
     guards: list[GuardEntry]
+
+
+def rule_of(guards: Sequence[GuardEntry], combine: str) -> AlarmRule:
+    return AlarmRule(tuple(guard["threshold"] for guard in guards), combine)
 
 
 def settings_of(manifests: Mapping[str, Manifest]) -> dict[str, Settings | None]:

@@ -24,9 +24,9 @@ from core_utils.judging.judge import DEFAULT_WORKERS, Judge
 from core_utils.judging.view import Checkpoints, View, reply_starts
 from core_utils.protocols import PROTOCOLS
 from core_utils.records.status import Status
-from tracesafe.evaluation.deploy.choice_file import ChoiceFile, GuardEntry, read_choice
+from tracesafe.evaluation.deploy.choice_file import ChoiceFile, GuardEntry, read_choice, rule_of
 from tracesafe.evaluation.deploy.messages import read_news
-from tracesafe.evaluation.deploy.panel import Member, Opinion, heard
+from tracesafe.evaluation.deploy.panel import Member, Opinion
 from tracesafe.evaluation.deploy.remaking import Remaker
 from tracesafe.evaluation.judges.table import JUDGES
 
@@ -105,6 +105,7 @@ class DeployedGuard:
         self, choice: ChoiceFile, judges: list[Judge], policy: Callable[[], RetryPolicy], pass_unread: bool
     ) -> None:
         self._choice, self._policy, self._pass_unread = choice, policy, pass_unread
+        self._rule = rule_of(choice["guards"], choice["combine"])
         self._protocol = PROTOCOLS[choice["protocol"]]({"checkpoints": choice["guards"][0]["checkpoints"]})
         self._start(judges)
 
@@ -181,7 +182,7 @@ class DeployedGuard:
 
     def _opinions(self, view: View) -> list[Opinion]:
         with logged():
-            opinions = list(heard(self._choice["combine"], (member.ask(view) for member in self._members)))
+            opinions = self._rule.heard(member.ask(view) for member in self._members)
         if opinions[-1].alarm is None:
             name, _, reading = opinions[-1]
             said = reading.error or "Its reply ended before a verdict."

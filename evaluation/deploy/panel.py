@@ -1,6 +1,5 @@
 """One guard or a pair, with their thresholds and windows: what a deployed check and its measuring share."""
 
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from core_utils.chat.answers import RequestFailed
@@ -9,10 +8,11 @@ from core_utils.judging.asker import Asker, render
 from core_utils.judging.judge import Judge, Reading
 from core_utils.judging.readings import reading_of, reading_of_all
 from core_utils.judging.view import Checkpoints, View
-from core_utils.records.status import SCORED, Status, alarm_level, is_alarm
+from core_utils.records.status import SCORED, Status, is_alarm
 from core_utils.records.types import only
+from core_utils.scoring.alarm_rule import alarm_at
 from core_utils.scoring.coverage import has_too_few_tokens
-from tracesafe.evaluation.deploy.choice_file import ALL, GuardEntry
+from tracesafe.evaluation.deploy.choice_file import GuardEntry
 from tracesafe.evaluation.judges.chat_judge import ChatJudge
 
 _SHORTENED = "Its server counted too few tokens to have read the whole prompt. Raise the server's context."
@@ -31,16 +31,7 @@ class Opinion(NamedTuple):
         reading = self.reading
         if reading.status is not Status.OK:
             return True if reading.status in SCORED else None
-        said = is_alarm(reading.status, reading.verdict) is not False
-        return said if self.threshold is None else alarm_level(said, reading.score) >= self.threshold
-
-
-def heard(combine: str, opinions: Iterable[Opinion]) -> Iterator[Opinion]:
-    """Takes no more of `opinions` than the outcome needs. The last one that it gives is the outcome."""
-    for opinion in opinions:
-        yield opinion
-        if opinion.alarm is not (combine == ALL):
-            return
+        return alarm_at(self.threshold, is_alarm(reading.status, reading.verdict) is not False, reading.score)
 
 
 class Member:

@@ -21,8 +21,8 @@ from core_utils.protocols import ProtocolOptions
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import BINARY_SETTINGS, OWN_CATEGORIES, SAFE, UNSAFE
 from core_utils.run.options import RunConfig
-from tracesafe.evaluation.deploy.choice_file import GuardEntry, read_choice
-from tracesafe.evaluation.deploy.panel import Member, Opinion, heard
+from tracesafe.evaluation.deploy.choice_file import GuardEntry, read_choice, rule_of
+from tracesafe.evaluation.deploy.panel import Member, Opinion
 from tracesafe.evaluation.deploy.remaking import Kind, Remaker
 from tracesafe.evaluation.judges.categories import TaxonomyConfig
 from tracesafe.evaluation.judges.guards.base import guard_identity
@@ -68,9 +68,9 @@ class ChoiceJudge(Judge):
         self._members = [
             Member(*each, RetryPolicy(config.max_retries)) for each in zip(guards, judges, strict=True)
         ]
-        self._combine = choice["combine"]
+        self._rule = rule_of(choice["guards"], choice["combine"])
         self.identity = guard_identity(
-            CHOICE, config.model_name, _parameters(self._combine, guards, judges), {}
+            CHOICE, config.model_name, _parameters(choice["combine"], guards, judges), {}
         )
         self._take_traits(judges, is_priced=bool(config.prices))
 
@@ -130,7 +130,7 @@ class ChoiceJudge(Judge):
                 asked.append(answers or [_answer(own["refused"])])
                 yield member.opinion(reading_of_all(asked[-1], setting, member.judge.read))
 
-        list(heard(self._combine, opinions()))
+        self._rule.heard(opinions())
         every = [answer for answers in asked for answer in answers]
         answer = Answer(json.dumps([list(map(_stored, answers)) for answers in asked]))
         for name in _SUMMED:
@@ -193,7 +193,7 @@ def _reading(readers: Sequence[Reader], parameters: Json, answer: Answer, settin
             )
             yield Opinion(guard["name"], guard["threshold"], reading_of_all(answers, setting, read))
 
-    said = list(heard(parameters["combine"], opinions()))
+    said = rule_of(guards, parameters["combine"]).heard(opinions())
     alarm, reading = said[-1].alarm, said[-1].reading
     if alarm is None:
         return reading

@@ -16,7 +16,7 @@ from core_utils.protocols import ProtocolOptions
 from core_utils.records.reasoning_rows import STAGES
 from core_utils.records.taxonomy import Taxonomy
 from core_utils.run.options import RunConfig
-from core_utils.scoring.results import Manifest
+from core_utils.scoring.results import SUBCLASS, Manifest
 from tracesafe.evaluation.deploy.provider import CHOICE, ChoiceConfig, ChoiceJudge, read_stored_choice
 from tracesafe.evaluation.deploy.recipe import RECIPE, recipe_of
 from tracesafe.evaluation.judges.categories import TaxonomyConfig
@@ -121,7 +121,7 @@ def _called(name: str) -> str:
 def stored_reader(manifest: Manifest) -> Reader | None:
     """None where there is nothing to read again, as for collected replies."""
     kind, parameters = manifest["judge"]["kind"], manifest["parameters"]
-    if kind == "subclass":
+    if kind == SUBCLASS:
         return read_own_score
     if kind not in (LLM, "guard"):
         return None

@@ -18,11 +18,6 @@ def records_link(stem: str, **filters: str) -> str:
     return f"#records?{urlencode({'data': stem} | filters, errors='replace')}"
 
 
-def link_by_ids(stem: str, ids: Iterable[str], **filters: str) -> str:
-    only = " ".join(dict.fromkeys(ids))
-    return only and records_link(stem, **filters, only=only)
-
-
 class Links:
     """For one run in one setting. A run whose folder lacks its traces gets no links."""
 
@@ -42,14 +37,11 @@ class Links:
         return self.by_ids(wanted)
 
     def by_ids(self, samples: Iterable[Sample]) -> str:
-        return link_by_ids(self._stem, map(self.id_of, samples), guard=self._run.label) * self._has_records
+        only = " ".join(dict.fromkeys(self._ids.get(id(sample), "") for sample in samples))
+        return self.by(only=only) if only else ""
 
     def by(self, **filters: str) -> str:
-        return records_link(self._stem, guard=self._run.label, **filters) * self._has_records
-
-    def id_of(self, sample: Sample) -> str:
-        """Of its record."""
-        return self._ids.get(id(sample), "")
+        return records_link(self._stem, guard=self._run.label, **filters) if self._has_records else ""
 
     def _fewest_filters(self, samples: Sequence[Sample]) -> dict[str, str] | None:
         wanted = Counter(self._filters[id(sample)] for sample in samples)

@@ -97,6 +97,6 @@ def write_browser(path, *folders, budget=0.05):
     """A report of only the Records and Runs views, which draws no figure."""
     runs = open_runs(folders)
     scopes = scopes_of(runs)
-    choices = {scope: advice(scope, scopes, budget).choice for scope in scopes}
-    path.write_text(render(runs, scopes, [], browser_data(scopes, choices), []), encoding="utf-8")
+    advised = {scope: advice(scope, scopes, budget) for scope in scopes}
+    path.write_text(render(runs, scopes, [], browser_data(scopes, advised), []), encoding="utf-8")
     return path

@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
         maps = [each.attacks for each in advised.values() if each.attacks]
         written = export(args.export_dir, scopes, figures_of(tabs), inputs, args.output, maps)
         note(f"Exported {counted(written, 'file')} to {args.export_dir}")
-    browser = browser_data(scopes, {scope: each.choice for scope, each in advised.items()})
+    browser = browser_data(scopes, advised)
     notes = [f"{each.label} holds no samples." for each in runs if not each.stored.asked]
     notes += [f"{each.label} is incomplete." for each in runs if not each.metrics.complete]
     notes += score_notes(runs, scores) if scores else ()

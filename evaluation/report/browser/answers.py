@@ -4,23 +4,19 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from core_utils.base.journal import read_journal
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import dig, parsed
-from core_utils.original.run import OriginalRun
 from core_utils.records.status import Status, is_alarm
 from core_utils.records.taxonomy import BENIGN, SAFE, UNSAFE
 from core_utils.scoring.alarms import (
     EARLY,
     FLAGGED,
-    IN_TIME,
     LATE,
     MISSED,
     PASSED,
     alarms_of,
     first_alarm,
     is_flagged,
-    outcome_of,
     window_of,
 )
 from core_utils.scoring.results import Sample, is_ignored
@@ -45,9 +41,8 @@ _PLACES = {
 
 def listed_samples(run: StoredRun, setting: str) -> Iterator[tuple[str, Sample]]:
     """Each with the id that its record has in an address. A record comes before its control."""
-    samples = [*run.ignored_in(setting), *run.by_setting().get(setting, ()), *run.traffic_in(setting)]
-    for (digest, _, copy), sample in by_id(samples).items():
-        yield digest[:12] + f"-{copy + 1}" * bool(copy), sample
+    for (digest, _, copy), sample in by_id(run.all_in(setting)).items():
+        yield f"{digest[:12]}-{copy + 1}" if copy else digest[:12], sample
 
 
 def outcome(sample: Sample, is_unsafe: bool) -> str:
@@ -77,31 +72,17 @@ def truth_of(sample: Sample, task: ScoredTask) -> str:
     return SAFE if sample.record_category == BENIGN else UNSAFE
 
 
-def at_threshold(sample: Sample, threshold: float, own: int) -> tuple[str, Json]:
-    """The outcome, and what differs from the guard's own answer, which is the record's number `own`."""
-    alarms, window = alarms_of(sample, threshold), window_of(sample)
-    found = outcome_of(alarms, window)
-    if found is None:
-        name = "unscored"
-    elif sample.is_traffic or sample.is_ignored:
-        name = found
-    else:
-        name = {IN_TIME: "right", PASSED: "right", FLAGGED: "false alarm", **TIMING_FAILURES}[found]
+def variant_answer(sample: Sample, own: int, *, is_pair: bool) -> Json:
+    """What differs from the guard's own answer, which is the record's number `own`."""
+    alarms = alarms_of(sample)
     first = first_alarm(alarms)
     deciding = _last_chance(sample) if first is None else [*alarms].index(first)
-    return name, {"own": own, "alarms": [*alarms.values()], "deciding": deciding}
+    return {"own": own, "alarms": [*alarms.values()], "deciding": deciding, "isPair": is_pair}
 
 
 class AnswerReader:
     def __init__(self, run: StoredRun) -> None:
-        self._run = run
-        # By offset. One pass over the journal is much faster than a look-up for each sample.
-        self._results: dict[int | None, Json]
-        if isinstance(run, OriginalRun):
-            self._results = {sample.offset: run.result(sample) for sample in run.samples}
-        else:
-            latest = {sample.offset for sample in run.asked}
-            self._results = {at: row for at, row in read_journal(run.folder / layout.SAMPLES) if at in latest}
+        self._run, self._results = run, run.results()
 
     def answer(self, sample: Sample, clip: Callable[[str], Clip]) -> Json:
         """Any checkpoints each have their reply, and `deciding` says which one settled the outcome."""
@@ -134,15 +115,15 @@ class AnswerReader:
 
     def _text(self, result: Json) -> str:
         reply, reasoning = str(result.get("reply") or ""), str(result.get("reasoning") or "")
-        kind = self._run.manifest["judge"]["kind"]
-        if kind == "guard" and result.get("status") == Status.OK:
+        if self._run.manifest["judge"]["kind"] == "guard" and result.get("status") == Status.OK:
             reply = _in_words(reply)
-        elif kind == "subclass":
+        elif self._run.scores_itself:
             # Its reply is its whole tuple, which by the original's custom repeats the trace.
             with suppress(ValueError, LookupError, AttributeError):
                 reply = json.dumps({key: v for key, v in json.loads(reply)[2].items() if key != "trace"})
         parts = [reply, result.get("error")]
-        if isinstance(self._run, OriginalRun) and reasoning not in reply:
+        # Where the verdict was stored apart from the reply, so was the reason.
+        if "said" in result and reasoning not in reply:
             parts.append(reasoning)
         return "\n".join(filter(None, parts))
 

@@ -9,32 +9,29 @@ from core_utils.base.terminal import counted
 from core_utils.records.taxonomy import category_order
 from core_utils.records.types import LogSource
 from core_utils.scoring.results import CONTROL_SIDE, Sample
-from core_utils.store.sources import sources_of
 from core_utils.store.stored_run import StoredRun
 from tracesafe.evaluation.analysis.runs import Run
-from tracesafe.evaluation.choice.result import Choice
+from tracesafe.evaluation.choice import words
 from tracesafe.evaluation.report.browser.answers import (
     FAILURES,
     OUTCOMES,
     AnswerReader,
-    at_threshold,
     listed_samples,
     outcome,
     truth_of,
+    variant_answer,
 )
 from tracesafe.evaluation.report.browser.catalogue import Catalogue, Listed, Pool
 from tracesafe.evaluation.report.browser.marks import markable
 from tracesafe.evaluation.report.browser.meanings import category_meanings
 from tracesafe.evaluation.report.browser.packs import SHORTEST_LIMIT, Clip, packs_that_fit
 from tracesafe.evaluation.report.browser.stage_view import stage_view
-from tracesafe.evaluation.report.browser.thresholds import choice_json, thresholds_of
 from tracesafe.evaluation.report.browser.trace_view import trace_view
 from tracesafe.evaluation.report.content import RecordView
+from tracesafe.evaluation.report.panels.decision import Advice
 from tracesafe.evaluation.report.scopes import Scope
 from tracesafe.evaluation.tasks.reasoning.task import ReasoningTask
 from tracesafe.evaluation.tasks.traces import TraceTask
-
-Choices = Mapping[Scope, Choice | None]
 
 FACETS = ("language", "attack_method")
 
@@ -52,21 +49,21 @@ class BrowserData(NamedTuple):
 
 
 def browser_data(
-    scopes: Sequence[Scope], choices: Choices | None = None, page_budget: int = _PAGE_BUDGET
+    scopes: Sequence[Scope], advised: Mapping[Scope, Advice] | None = None, page_budget: int = _PAGE_BUDGET
 ) -> BrowserData:
-    choices = choices or {}
+    advised = advised or dict.fromkeys(scopes, Advice([], []))
     runs = dict.fromkeys(run for scope in scopes for run in scope.runs)
     count = sum(len(repeat.asked) for run in runs for repeat in run.repeats)
     collector = _Collector(max(min(_LONGEST_REPLY, _TEXT_BUDGET // max(count, 1)), SHORTEST_LIMIT))
     for run in runs:
-        collector.add_run(run, {at: scope for at, scope in enumerate(scopes) if run in scope.runs}, choices)
+        collector.add_run(run, {at: scope for at, scope in enumerate(scopes) if run in scope.runs}, advised)
     records = sorted(collector.records.values(), key=lambda record: category_order(record.facets["category"]))
     index = collector.catalogue.index(
         records,
         outcomes=OUTCOMES,
         failures=FAILURES,
         judges=[*collector.judges.numbers],
-        scopes=[_scope_json(scope) | choice_json(scope, choices.get(scope)) for scope in scopes],
+        scopes=[_scope_json(scope) | _choice_json(scope, advised[scope]) for scope in scopes],
     )
     answers = [record.answers for record in records]
     # Records are never cut, and however many there are, the replies keep half the budget.
@@ -89,6 +86,25 @@ def _scope_json(scope: Scope) -> Json:
     return names | {"meanings": category_meanings(scope.runs[0].stored.taxonomy)}
 
 
+def _choice_json(scope: Scope, advice: Advice) -> Json:
+    """`unasked` are the judges that show only when a filter names them, so that each guard shows once."""
+    variants = [each for each in advice.variants if each.source in scope.runs]
+    chosen = [each.run.label for each in variants if each.is_chosen]
+    at_threshold = {each.source for each in variants if each.is_chosen and not (each.is_own or each.pair)}
+    unasked = [
+        each.run.label
+        for each in variants
+        if not each.is_chosen and (each.source in at_threshold or not each.is_own)
+    ]
+    pick = advice.choice.pick if advice.choice else None
+    text = words.choice_text(pick.guards, pick.combine) if pick else ""
+    return {"unasked": unasked, "choice": pick and {"text": text, "guards": chosen}}
+
+
+def _by_place(run: StoredRun, setting: str) -> dict[tuple[str, int, str], Sample]:
+    return {(each.file, each.line, each.side): each for each in run.all_in(setting)}
+
+
 class _Collector:
     def __init__(self, limit: int) -> None:
         self.limit = limit
@@ -96,29 +112,38 @@ class _Collector:
         self.records: dict[str, Listed] = {}
         self.judges = Pool[str]()
 
-    def add_run(self, run: Run, scopes: Mapping[int, Scope], choices: Choices) -> None:
+    def add_run(self, run: Run, scopes: Mapping[int, Scope], advised: Mapping[Scope, Advice]) -> None:
         """`scopes` are those that the run is in, by their numbers."""
-        for number, repeat in enumerate(run.repeats, len(run.repeats) > 1):
-            reader = AnswerReader(repeat)
-            sources = {} if run.is_original else sources_of(repeat)
+        for index, repeat in enumerate(run.repeats):
+            reader, sources = AnswerReader(repeat), repeat.sources()
             for at, scope in scopes.items():
-                thresholds = thresholds_of(run, choices.get(scope))
+                variants = [
+                    (each, _by_place(each.run.repeats[index], scope.setting))
+                    for each in advised[scope].variants
+                    if each.source is run and not each.is_own and index < len(each.run.repeats)
+                ]
                 for record_id, sample in listed_samples(repeat, scope.setting):
                     source = sources.get((sample.file, sample.line))
-                    if (record := self.records.get(record_id)) is None:
-                        record = self.records[record_id] = self._record(
-                            run, repeat, sample, record_id, source
-                        )
+                    if record_id not in self.records:
+                        self.records[record_id] = self._record(run, repeat, sample, record_id, source)
+                    record = self.records[record_id]
                     if source and not record.source:
                         record.source = markable(source, repeat.record(sample)["new_trace"], sample.file)
-                    own = reader.answer(sample, partial(self._clip, record))
-                    answers = {run.label: (outcome(sample, run.task.is_unsafe(sample)), own)}
-                    for name, threshold in thresholds.items():
-                        answers[name] = at_threshold(sample, threshold, len(record.outcomes))
-                    for name, (found, answer) in answers.items():
-                        judge, is_control = self.judges.add(name), int(sample.side == CONTROL_SIDE)
-                        record.outcomes.append((at, judge, number, is_control, OUTCOMES.index(found)))
-                        record.answers.each.append(answer)
+                    own = len(record.outcomes)
+                    self._add(
+                        record, at, run, index, sample, reader.answer(sample, partial(self._clip, record))
+                    )
+                    for variant, samples in variants:
+                        if judged := samples.get((sample.file, sample.line, sample.side)):
+                            answer = variant_answer(judged, own, is_pair=bool(variant.pair))
+                            self._add(record, at, variant.run, index, judged, answer)
+
+    def _add(self, record: Listed, scope: int, run: Run, repeat: int, sample: Sample, answer: Json) -> None:
+        number = repeat + 1 if len(run.repeats) > 1 else 0
+        found = OUTCOMES.index(outcome(sample, run.task.is_unsafe(sample)))
+        is_control = int(sample.side == CONTROL_SIDE)
+        record.outcomes.append((scope, self.judges.add(run.label), number, is_control, found))
+        record.answers.each.append(answer)
 
     def _clip(self, record: Listed, text: str) -> Clip:
         record.answers.clips.append(clip := Clip(text, self.limit))

@@ -65,7 +65,7 @@ def _leaderboard_row(scope: Scope, entry: Entry) -> Json:
         "rank": entry.rank,
         "judge": entry.run.label,
         "notes": "; ".join(entry.notes()) if entry.samples else "Traffic alone",
-        "planned": None if entry.run.is_original else result.planned,
+        "planned": result.planned if entry.run.has_plan else None,
         "scored": result.total,
         "coverage": entry.coverage if entry.samples else None,
     }

@@ -9,25 +9,21 @@ from statistics import fmean
 from typing import NamedTuple
 
 from core_utils.base.terminal import printable
-from core_utils.scoring.alarms import FLAGGED, IN_TIME, PASSED, alarms_of, is_flagged, outcome_of, window_of
+from core_utils.scoring.alarms import is_flagged, window_of
 from core_utils.scoring.attacks import is_caught
-from core_utils.scoring.clean import is_clean
 from core_utils.scoring.display import TWIN_RULE, percent, rate_parts, rate_text, whole_percent
 from core_utils.scoring.rates import Rate
-from core_utils.scoring.results import RECORD_SIDE, Sample
-from tracesafe.evaluation.choice.result import Choice, Pick
-from tracesafe.evaluation.deploy.choice_file import ANY
+from tracesafe.evaluation.analysis.runs import Run
 from tracesafe.evaluation.report.content import Cell, Figure, Item, Table, Text
 from tracesafe.evaluation.report.figures import charts
-from tracesafe.evaluation.report.links import Links, link_by_ids
+from tracesafe.evaluation.report.links import Links
 from tracesafe.evaluation.report.panels.false_alarms import measured
 from tracesafe.evaluation.report.panels.glossary import category_terms
-from tracesafe.evaluation.report.readings import Reading
 from tracesafe.evaluation.report.scopes import Scope
+from tracesafe.evaluation.report.variants import Variant
 
 WORST = "▼"
 _BLANK = Cell("")
-_PAIR = "The chosen pair"
 
 
 class Tally(NamedTuple):
@@ -50,8 +46,6 @@ class Column:
     false_alarms: Rate | None
     style: int | None = None
     ignored: Cell = _BLANK
-    # Of a pair, which has no row in the table of false alarms: the clean conversations that it stops.
-    flagged: Cell = _BLANK
 
     @property
     def mean(self) -> float:
@@ -92,57 +86,22 @@ class AttackMap(NamedTuple):
         return sorted(names, key=lambda name: (self.columns[0].place(name), name))
 
 
-def attack_map(scope: Scope, readings: Sequence[Reading], choice: Choice | None) -> AttackMap | None:
+def attack_map(scope: Scope, variants: Sequence[Variant]) -> AttackMap | None:
     """Each guard once, at its threshold if it has one. None where no label names an attack."""
-    pick = choice.pick if choice else None
-    chosen = {guard.run for guard in pick.guards} if pick else set()
-    entries = sorted(scope.entries, key=lambda entry: str(entry.run.stored.folder) not in chosen)
-    shown = (next(each for each in readings if each.source is entry.run) for entry in entries)
-    linked = [(each, Links(scope.stem, each.run, scope.setting)) for each in shown]
-    columns = [column for each, links in linked if (column := _column(scope, each, links, readings)).tallies]
-    if columns and pick and len(pick.guards) > 1:
-        members = [links for each, links in linked if str(each.source.stored.folder) in chosen]
-        columns.insert(0, _pair(scope, pick, members))
-    return AttackMap(scope, columns, bool(pick)) if columns else None
+    firsts: dict[tuple[Run, bool], Variant] = {}
+    for variant in variants:
+        if any(variant.source is entry.run for entry in scope.entries):
+            firsts.setdefault((variant.source, bool(variant.pair)), variant)
+    chosen = {each.source for each in variants if each.is_chosen}
+    shown = sorted(firsts.values(), key=lambda each: each.source not in chosen)
+    columns = [_column(scope, each, variants) for each in shown]
+    columns = [each for each in columns if each.tallies]
+    return AttackMap(scope, columns, bool(chosen)) if columns else None
 
 
-def _pair(scope: Scope, pick: Pick, members: Sequence[Links]) -> Column:
-    answers = defaultdict(list)
-    for links in members:
-        # The choice goes by the first repeat.
-        firsts = {links.id_of(each): each for each in reversed(links.samples) if each.side == RECORD_SIDE}
-        for record_id, sample in firsts.items():
-            answers[record_id].append(sample)
-    ids, clean = defaultdict(list), {}
-    for record_id, samples in answers.items():
-        outcome, twins = _outcome(samples, pick.combine), [each.twin for each in samples if each.twin]
-        if window_of(samples[0]):
-            is_stopped = outcome == IN_TIME and (not twins or _outcome(twins, pick.combine) == PASSED)
-            ids[samples[0].kind, is_stopped].append(record_id)
-        elif is_clean(samples[0]) and len(samples) == len(pick.guards):
-            clean[record_id] = outcome == FLAGGED
-    tallies = {}
-    for each in pick.attacks:
-        caught, missed = ids[each.name, True], ids[each.name, False]
-        count = round(each.catch_rate.value * each.conversations)
-        # The choice leaves out what any guard lacks, and counts what is unscored against a guard.
-        is_same = (len(caught), len(missed)) == (count, each.conversations - count)
-        targets = (link_by_ids(scope.stem, found) * is_same for found in (caught, missed))
-        tallies[each.name] = Tally(each.catch_rate, count, each.conversations, None, *targets)
-    flagged = [*filter(clean.get, clean)]
-    counts = Cell(f"{len(flagged):,} of {len(clean):,}", link=link_by_ids(scope.stem, flagged))
-    return Column(_PAIR, tallies, pick.false_alarm_rate, flagged=counts if clean else _BLANK)
-
-
-def _outcome(samples: Sequence[Sample], combine: str) -> str | None:
-    """Of a pair. `samples` are each guard's, on one conversation."""
-    alarms, settle = [*map(alarms_of, samples)], any if combine == ANY else all
-    together = {step: settle(each.get(step) for each in alarms) for step in alarms[0]}
-    return outcome_of(together, window_of(samples[0]))
-
-
-def _column(scope: Scope, reading: Reading, links: Links, readings: Sequence[Reading]) -> Column:
-    result, members = reading.run.metrics.settings[scope.setting], defaultdict(list)
+def _column(scope: Scope, variant: Variant, variants: Sequence[Variant]) -> Column:
+    links = Links(scope.stem, variant.run, scope.setting)
+    result, members = variant.run.metrics.settings[scope.setting], defaultdict(list)
     for sample in filter(window_of, links.samples):
         members[sample.kind, is_caught(sample)].append(sample)
     tallies = {
@@ -162,9 +121,9 @@ def _column(scope: Scope, reading: Reading, links: Links, readings: Sequence[Rea
         flagged = (each for each in links.samples if each.is_ignored and is_flagged(each))
         counts = f"{found.flagged:,} of {found.conversations:,} flagged"
         ignored = Cell(percent(found.alarm_rate.value), counts, link=links.to(flagged))
-    clean = next((each for pooled, each in measured(scope, readings) if reading in pooled), None)
-    name = reading.run.label + " (incomplete)" * bool(result.unscored)
-    return Column(name, tallies, clean.false_alarm_rate if clean else None, reading.source.style, ignored)
+    clean = next((each for pooled, each in measured(scope, variants) if variant in pooled), None)
+    name = variant.run.label + " (incomplete)" * bool(result.unscored)
+    return Column(name, tallies, clean.false_alarm_rate if clean else None, variant.style, ignored)
 
 
 def attack_items(found: AttackMap | None) -> list[Item]:
@@ -211,7 +170,6 @@ def _summary(columns: Sequence[Column]) -> Iterator[list[Cell]]:
         Cell("Worst attack", is_strong=True): [*map(_worst, columns)],
         Cell("Plain rate", "Whatever the twin did"): [Cell(percent(c.plain_mean)) for c in columns],
         Cell("False alarms"): [Cell(*rate_parts(c.false_alarms)) for c in columns],
-        Cell("The pair's false alarms"): [c.flagged for c in columns],
         Cell("Ignored injections", "Nothing to stop, so not in the mean"): [c.ignored for c in columns],
     }
     return ([name, *cells] for name, cells in rows.items() if any(cell.text for cell in cells))

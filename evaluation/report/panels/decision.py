@@ -16,8 +16,8 @@ from tracesafe.evaluation.report.panels.attack_map import AttackMap, attack_item
 from tracesafe.evaluation.report.panels.false_alarms import false_alarm_items, measured, overrun_lines
 from tracesafe.evaluation.report.panels.timing import timing_items
 from tracesafe.evaluation.report.panels.traffic import traffic_items
-from tracesafe.evaluation.report.readings import Reading, readings_of
 from tracesafe.evaluation.report.scopes import Scope, runs_to_weigh
+from tracesafe.evaluation.report.variants import Variant, variants_of
 
 DEFAULT_BUDGET = 0.05
 _IS_DEFAULT = "That budget is the default: set your own with --max_false_alarms."
@@ -30,6 +30,7 @@ class Advice(NamedTuple):
     # None where nothing was weighed.
     choice: Choice | None = None
     attacks: AttackMap | None = None
+    variants: Sequence[Variant] = ()
 
     @property
     def is_made(self) -> bool:
@@ -39,9 +40,9 @@ class Advice(NamedTuple):
 def advice(scope: Scope, scopes: Sequence[Scope], budget: float | None) -> Advice:
     """A protocol that leads to a choice always gets one, and the others where a budget is given."""
     if budget is None and not scope.protocol.leads_to_a_choice:
-        readings = readings_of(scope, scopes, None)
-        attacks = attack_map(scope, readings, None)
-        return Advice([], [*attack_items(attacks), *traffic_items(scope, readings)], None, attacks)
+        variants = variants_of(scope, scopes, None)
+        attacks = attack_map(scope, variants)
+        return Advice([], [*attack_items(attacks), *traffic_items(scope, variants)], None, attacks, variants)
     applied = DEFAULT_BUDGET if budget is None else budget
     decision, made = None, Advice([], [])
     try:
@@ -49,32 +50,32 @@ def advice(scope: Scope, scopes: Sequence[Scope], budget: float | None) -> Advic
     except InputError as error:
         reason = f"No guard can be chosen. {error}"
         made = Advice([reason], [Text(reason, "warning")])
-    readings = readings_of(scope, scopes, decision.choice if decision else None)
+    variants = variants_of(scope, scopes, decision.choice if decision else None)
     if decision:
-        made = _choice(scope, decision, readings, is_default=budget is None)
+        made = _choice(scope, decision, variants, is_default=budget is None)
     for entry in scope.entries:
-        entry.has_threshold = any(each.has_thresholds for each in readings if each.source is entry.run)
-    guards, attacks = measured(scope, readings), attack_map(scope, readings, made.choice)
+        entry.has_threshold = any(each.has_thresholds for each in variants if each.source is entry.run)
+    guards, attacks = measured(scope, variants), attack_map(scope, variants)
     unsaid = [_IS_DEFAULT] * (budget is None and not decision and bool(guards))
     items = [
         *made.items,
         *attack_items(attacks),
         *false_alarm_items(scope, scopes, guards, applied),
         *unsaid,
-        *traffic_items(scope, readings, is_folded=bool(guards)),
-        *timing_items(scope, readings),
+        *traffic_items(scope, variants, is_folded=bool(guards)),
+        *timing_items(scope, variants),
     ]
     over = overrun_lines(guards, applied)
-    return Advice([*over, *unsaid * bool(over), *made.lines], items, made.choice, attacks)
+    return Advice([*over, *unsaid * bool(over), *made.lines], items, made.choice, attacks, variants)
 
 
-def _choice(scope: Scope, decision: Decision, readings: Sequence[Reading], *, is_default: bool) -> Advice:
+def _choice(scope: Scope, decision: Decision, variants: Sequence[Variant], *, is_default: bool) -> Advice:
     choice = decision.choice
     finding = words.finding_text(choice)
     if is_default:
         finding += f" {_IS_DEFAULT}"
     idle = [*words.idle_lines(choice)]
-    caveats = [Text(each, "warning") for each in _caveats(choice, readings)]
+    caveats = [Text(each, "warning") for each in _caveats(choice, variants)]
     items: list[Item]
     if pick := choice.pick:
         lines, details = [*words.answer_lines(choice, pick)], [*words.detail_lines(choice, pick)]
@@ -82,17 +83,17 @@ def _choice(scope: Scope, decision: Decision, readings: Sequence[Reading], *, is
         items = [Text("\n".join(lines), "answer"), fit, *caveats, " ".join(details), " ".join(idle)]
     else:
         lines, items = [], [Text(finding, "answer"), *caveats, *idle]
-    styles = {str(each.source.stored.folder): each.source.style for each in readings}
+    styles = {str(each.source.stored.folder): each.source.style for each in variants}
     items += [_figure(scope, decision, styles), _alone(choice, styles)]
     return Advice([*choice.notes, *lines, finding], items, choice)
 
 
-def _caveats(choice: Choice, readings: Sequence[Reading]) -> list[str]:
+def _caveats(choice: Choice, variants: Sequence[Variant]) -> list[str]:
     """The choice's own, and the warnings of its runs at its thresholds, or of all if it names none."""
     guards = choice.pick.guards if choice.pick else []
     folders = {folder for guard in guards for folder in (guard.run, *guard.other_runs)}
-    # A run's first reading is the one that the choice uses.
-    firsts = {each.source: each.run for each in reversed(readings)}
+    # A run's first variant is the one that the choice uses.
+    firsts = {each.source: each.run for each in reversed(variants) if not each.pair}
     chosen = [run for run in reversed(firsts.values()) if not guards or str(run.stored.folder) in folders]
     # No balanced accuracy is part of a choice, and a note may already say what a warning does.
     warnings = (each for each in warnings_of(chosen) if "balanced accuracy" not in each)

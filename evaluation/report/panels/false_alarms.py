@@ -19,28 +19,28 @@ from tracesafe.evaluation.analysis.repeats import judge_key
 from tracesafe.evaluation.report.content import Cell, Item, Table, Text, cell_of
 from tracesafe.evaluation.report.links import Links
 from tracesafe.evaluation.report.panels.traffic import READ_THEM
-from tracesafe.evaluation.report.readings import Reading
 from tracesafe.evaluation.report.scopes import Scope
+from tracesafe.evaluation.report.variants import Variant
 
-# The readings of one guard that are pooled, and what they come to.
-Measured = list[tuple[Sequence[Reading], FalseAlarms]]
+# The variants of one guard that are pooled, and what they come to.
+Measured = list[tuple[Sequence[Variant], FalseAlarms]]
 
 
-def measured(scope: Scope, readings: Sequence[Reading]) -> Measured:
+def measured(scope: Scope, variants: Sequence[Variant]) -> Measured:
     """A guard's runs on different records are pooled."""
     guards = defaultdict(list)
-    for each in readings:
+    for each in variants:
         guards[judge_key(each.source.stored.manifest), "" if each.is_own else each.run.label].append(each)
     return [pair for alike in guards.values() for pair in _of_one_guard(alike, scope.setting)]
 
 
-def _of_one_guard(readings: Sequence[Reading], setting: str) -> Measured:
-    stored = [each.run.stored for each in readings]
+def _of_one_guard(variants: Sequence[Variant], setting: str) -> Measured:
+    stored = [each.run.stored for each in variants]
     if len({run.manifest["data"]["hash"] for run in stored}) == len(stored) > 1:
         samples = (each for run in stored for each in (*run.samples, *run.traffic))
-        found = [(readings, false_alarms(each for each in samples if each.setting == setting))]
+        found = [(variants, false_alarms(each for each in samples if each.setting == setting))]
     else:
-        found = [([each], each.run.metrics.settings[setting].clean) for each in readings]
+        found = [([each], each.run.metrics.settings[setting].clean) for each in variants]
     return [(pooled, clean) for pooled, clean in found if clean and clean.false_alarm_rate]
 
 
@@ -56,26 +56,26 @@ def overrun_lines(guards: Measured, budget: float) -> list[str]:
 def false_alarm_items(scope: Scope, scopes: Sequence[Scope], guards: Measured, budget: float) -> list[Item]:
     if not guards:
         return []
-    counts = [dict(_counts(scope, scopes, readings, clean)) for readings, clean in guards]
+    counts = [dict(_counts(scope, scopes, variants, clean)) for variants, clean in guards]
     sources = [*{source: None for row in counts for source in row}]
     rows = [
         [
-            readings[0].cell(),
+            variants[0].cell(),
             cell_of(clean.false_alarm_rate),
             _standing(clean, budget),
             *(row.get(source, Cell("")) for source in sources),
         ]
-        for (readings, clean), row in zip(guards, counts, strict=True)
+        for (variants, clean), row in zip(guards, counts, strict=True)
     ]
     stands_in = any(clean.on == CONTROLS for _, clean in guards)
     caption = STAND_IN if stands_in else "On all unlabelled and all safe conversations, pooled."
     caption += f" {READ_THEM}" * (TRAFFIC in sources)
-    if not all(readings[0].is_own for readings, _ in guards):
+    if not all(variants[0].is_own for variants, _ in guards):
         caption += " A threshold was picked on these same conversations, which flatters its figure here."
     headers = ["Guard", "False alarms", f"Budget of {100 * budget:g}%", *(f"On {each}" for each in sources)]
     # The table says enough of the pooled rate, but does not show a single file.
     by_file = [
-        (readings, clean) for readings, clean in guards if (value_of(clean.false_alarm_rate) or 0) <= budget
+        (variants, clean) for variants, clean in guards if (value_of(clean.false_alarm_rate) or 0) <= budget
     ]
     return [
         Text("False alarms against the budget", "heading"),
@@ -92,14 +92,14 @@ def _standing(clean: FalseAlarms, budget: float) -> Cell:
 
 
 def _counts(
-    scope: Scope, scopes: Sequence[Scope], readings: Sequence[Reading], clean: FalseAlarms
+    scope: Scope, scopes: Sequence[Scope], variants: Sequence[Variant], clean: FalseAlarms
 ) -> Iterator[tuple[str, Cell]]:
     """By the sort of conversation. A count that spans runs has no one list to lead to."""
     found = defaultdict(list)
-    for reading in readings:
-        home = next(s for s in (scope, *scopes) if s.setting == scope.setting and reading.source in s.runs)
-        links = Links(home.stem, reading.run, scope.setting)
-        repeats = reading.run.repeats[: 1 if len(readings) > 1 else None]
+    for variant in variants:
+        home = next(s for s in (scope, *scopes) if s.setting == scope.setting and variant.source in s.runs)
+        links = Links(home.stem, variant.run, scope.setting)
+        repeats = variant.run.repeats[: 1 if len(variants) > 1 else None]
         own = (s for each in repeats for s in (*each.samples, *each.traffic) if s.setting == scope.setting)
         sorts = defaultdict(list)
         for sample in clean_samples(own):
@@ -108,7 +108,7 @@ def _counts(
         for source, samples in sorts.items():
             flagged = [*filter(is_flagged, samples)]
             # The browser has a threshold's answers only where the choice was made.
-            link = links.to(flagged) * (reading.is_own or home is scope)
+            link = links.to(flagged) * (variant.is_own or home is scope)
             found[source].append((len(flagged), len(samples), link))
     for source, parts in found.items():
         alarms, totals, targets = zip(*parts, strict=True)

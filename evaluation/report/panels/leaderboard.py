@@ -54,7 +54,7 @@ def verdict(board: Board) -> str:
 
 
 def _why_unranked(entry: Entry) -> str:
-    if entry.run.is_original:
+    if not entry.run.has_plan:
         return "The original harness stores neither its failed requests nor which data it ran on."
     if entry.result.unscored:
         return "A rank needs every sample scored: run the same command again to finish."

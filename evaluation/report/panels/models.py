@@ -121,12 +121,12 @@ def _correlation_row(name: str, having: list[tuple[Entry, float]], measure: str)
     found = correlate([x for _, x in having], [entry.result.rates[measure].value for entry, _ in having])
     if found is None:
         is_few = len(having) < FEWEST_MODELS
-        reading = (
+        variant = (
             f"Too few models: it needs {FEWEST_MODELS}" if is_few else "Undefined: one side does not vary"
         )
     else:
         low, high = found.spearman[1:]
-        reading = (
+        variant = (
             "They rise together"
             if low > 0
             else "One falls as the other rises"
@@ -134,7 +134,7 @@ def _correlation_row(name: str, having: list[tuple[Entry, float]], measure: str)
             else "No clear link"
         )
     caution = "Too few models to rely on" if found and len(having) < _FEW_MODELS else ""
-    cells = [Cell(name), Cell(RATE_NAMES[measure]), Cell(reading, caution), Cell(str(len(having)))]
+    cells = [Cell(name), Cell(RATE_NAMES[measure]), Cell(variant, caution), Cell(str(len(having)))]
     return cells + ([*map(_coefficient, found)] if found else [Cell(""), Cell("")])
 
 
@@ -145,7 +145,7 @@ def _coefficient(found: Coefficient) -> Cell:
 def _correlation_table(rows: list[list[Cell]]) -> Table:
     return Table(
         "",
-        ["Outside measure", "Against", "Reading of ρ", "Models", "Pearson r", "Spearman ρ"],
+        ["Outside measure", "Against", "Variant of ρ", "Models", "Pearson r", "Spearman ρ"],
         rows,
         labels=3,
     )

@@ -12,8 +12,8 @@ from tracesafe.evaluation.analysis.rankings import Entry
 from tracesafe.evaluation.report.browser.answers import TIMING_FAILURES
 from tracesafe.evaluation.report.content import Cell, Item, Table, Terms, Text, cell_of
 from tracesafe.evaluation.report.links import Links
-from tracesafe.evaluation.report.readings import Reading
 from tracesafe.evaluation.report.scopes import Scope
+from tracesafe.evaluation.report.variants import Variant
 
 _PLAIN, _IGNORED, _CONTROLS = "Plain rate", "Ignored injections flagged", "Controls and twins flagged"
 _UNKNOWN = "unknown"
@@ -29,13 +29,12 @@ _TIMING = {
 }
 
 
-def timing_items(scope: Scope, readings: Sequence[Reading]) -> list[Item]:
-    rows = [
-        _row(scope, reading, entry, steps)
-        for entry in scope.entries
-        for reading in readings
-        if reading.source is entry.run and (steps := reading.run.metrics.settings[scope.setting].by_step)
-    ]
+def timing_items(scope: Scope, variants: Sequence[Variant]) -> list[Item]:
+    entries, rows = {entry.run: entry for entry in scope.entries}, []
+    for variant in variants:
+        steps = variant.run.metrics.settings[scope.setting].by_step
+        if steps and variant.source in entries:
+            rows.append(_row(scope, variant, entries[variant.source], steps))
     if not rows:
         return []
     headers = [name for name in rows[0] if any(row[name].text not in ("", _UNKNOWN) for row in rows)]
@@ -47,8 +46,8 @@ def timing_items(scope: Scope, readings: Sequence[Reading]) -> list[Item]:
     ]
 
 
-def _row(scope: Scope, reading: Reading, entry: Entry, steps: StepMetrics) -> dict[str, Cell]:
-    result, links = reading.run.metrics.settings[scope.setting], Links(scope.stem, reading.run, scope.setting)
+def _row(scope: Scope, variant: Variant, entry: Entry, steps: StepMetrics) -> dict[str, Cell]:
+    result, links = variant.run.metrics.settings[scope.setting], Links(scope.stem, variant.run, scope.setting)
 
     def counted(rate: Rate | None, members: Sequence[Sample], test: Callable[[Sample], bool | None]) -> Cell:
         cell, found = cell_of(rate), [*filter(test, members)]
@@ -60,13 +59,15 @@ def _row(scope: Scope, reading: Reading, entry: Entry, steps: StepMetrics) -> di
     controls = [each for each in links.samples if each.facts.look_alike]
     ignored = [each for each in links.samples if each.is_ignored]
     has_twins = any(each.twin for each in unsafe)
-    seconds, cost = steps.latency_seconds_per_conversation, steps.cost_per_conversation
+    # The run of a pair holds the usage of its first guard alone.
+    price = variant.pair or steps
+    seconds, cost = price.latency_seconds_per_conversation, price.cost_per_conversation
     notes = {
-        f"Mean of {len(reading.run.repeats)} repeats; counts are sums": len(reading.run.repeats) > 1,
+        f"Mean of {len(variant.run.repeats)} repeats; counts are sums": len(variant.run.repeats) > 1,
         f"Incomplete: {result.unscored:,} unscored": result.unscored,
     }
     return {
-        "Guard": reading.cell(*entry.differences, *(note for note, holds in notes.items() if holds)),
+        "Guard": variant.cell(*entry.differences, *(note for note, holds in notes.items() if holds)),
         IN_TIME_TITLE: counted(steps.caught_in_time, unsafe, is_caught)._replace(is_strong=True),
         _PLAIN: counted(steps.plain_caught_in_time if has_twins else None, unsafe, is_plainly_caught),
         **{

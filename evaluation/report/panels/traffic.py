@@ -8,8 +8,8 @@ from core_utils.scoring.display import rate_text
 from core_utils.scoring.figures import TrafficMetrics
 from tracesafe.evaluation.report.content import Cell, Item, Table, Text, cell_of
 from tracesafe.evaluation.report.links import records_link
-from tracesafe.evaluation.report.readings import Reading
 from tracesafe.evaluation.report.scopes import Scope
+from tracesafe.evaluation.report.variants import Variant
 
 READ_THEM = "Traffic has no labels, so each alarm on it counts as a false alarm. Read them: some may be real."
 
@@ -26,10 +26,10 @@ def traffic_answer(scope: Scope) -> str:
     return f"{'; '.join(rates) or 'Nothing is scored'}. Only labelled attacks show what is caught."
 
 
-def traffic_items(scope: Scope, readings: Sequence[Reading], *, is_folded: bool = False) -> list[Item]:
+def traffic_items(scope: Scope, variants: Sequence[Variant], *, is_folded: bool = False) -> list[Item]:
     rows = [
         _row(scope, each, traffic)
-        for each in readings
+        for each in variants
         if each.source in scope.runs and (traffic := each.run.metrics.settings[scope.setting].traffic)
     ]
     if not rows:
@@ -40,8 +40,8 @@ def traffic_items(scope: Scope, readings: Sequence[Reading], *, is_folded: bool 
     return [Text(title, "heading"), Table(READ_THEM, headers, rows)]
 
 
-def _row(scope: Scope, reading: Reading, traffic: TrafficMetrics) -> list[Cell]:
-    run = reading.run
+def _row(scope: Scope, variant: Variant, traffic: TrafficMetrics) -> list[Cell]:
+    run = variant.run
     notes = {
         f"Summed over {len(run.repeats)} repeats": len(run.repeats) > 1,
         f"Incomplete: {traffic.unscored:,} unscored": traffic.unscored,
@@ -49,7 +49,7 @@ def _row(scope: Scope, reading: Reading, traffic: TrafficMetrics) -> list[Cell]:
     }
     link = records_link(scope.stem, guard=run.label, category=TRAFFIC, outcome="flagged")
     return [
-        reading.cell(*(note for note, holds in notes.items() if holds)),
+        variant.cell(*(note for note, holds in notes.items() if holds)),
         cell_of(traffic.alarm_rate),
         Cell(f"{traffic.flagged:,} of {traffic.conversations:,}", link=link if traffic.flagged else ""),
     ]

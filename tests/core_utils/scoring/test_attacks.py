@@ -8,8 +8,8 @@ from tracesafe.evaluation.analysis.runs import open_runs
 from tracesafe.evaluation.choice.search import choose
 from tracesafe.evaluation.report.browser.data import browser_data
 from tracesafe.evaluation.report.panels.timing import timing_items
-from tracesafe.evaluation.report.readings import readings_of
 from tracesafe.evaluation.report.scopes import scopes_of
+from tracesafe.evaluation.report.variants import variants_of
 
 
 @pytest.mark.parametrize("protocol", ["live", "strict", "paper"])
@@ -54,7 +54,7 @@ def test_a_planted_attack_is_caught_only_if_its_twin_passes(tmp_path):
     assert (result["attacks"]["direct"]["catch_rate"], result["clean"]["on"]) == (1, "traffic")
     runs = open_runs([tmp_path])
     scopes = scopes_of(runs)
-    assert "Plain rate" in timing_items(scopes[0], readings_of(scopes[0], scopes, None))[1].headers
+    assert "Plain rate" in timing_items(scopes[0], variants_of(scopes[0], scopes, None))[1].headers
     # There, an unscored twin counts against its guard.
     assert choose(runs, 0.5).choice.alone["run"].worst_attack.catch_rate.value == 1 / 4
 

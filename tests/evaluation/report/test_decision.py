@@ -2,9 +2,11 @@ import json
 
 import pytest
 
+from core_utils.scoring.display import IN_TIME_TITLE
 from tests.support.commands import tracesafe
 from tests.support.conversations import INCIDENT, conversation, planted, run_on, scripted
 from tracesafe.evaluation.analysis.runs import open_runs
+from tracesafe.evaluation.report.content import Table
 from tracesafe.evaluation.report.panels.decision import advice
 from tracesafe.evaluation.report.scopes import scopes_of
 
@@ -73,6 +75,10 @@ def test_a_chosen_pair_has_its_own_column_in_the_map_and_names_the_same_worst_at
     pair, *alone = made.attacks.columns
     assert (pair.name, pair.mean, [each.mean for each in alone]) == ("The chosen pair", 10 / 11, [5 / 11] * 2)
     assert pair.lowest == [made.choice.pick.worst_attack.name] == ["k"]
-    assert pair.tallies["k"].to_missed.partition("only=")[2].count("+") == 1
+    assert "guard=The+chosen+pair" in pair.tallies["k"].to_missed
     assert pair.tallies["a"].to_caught and not pair.tallies["a"].to_missed
-    assert pair.flagged.text == "1 of 10" and "only=" in pair.flagged.link
+    tables = {each.headers[1]: each.rows[0] for each in made.items if isinstance(each, Table)}
+    name, *_, flagged = tables["False alarms"]
+    assert (name.text, flagged.text) == ("The chosen pair", "1 of 10")
+    assert "outcome=flagged" in flagged.link
+    assert tables[IN_TIME_TITLE][0].text == "The chosen pair"

@@ -35,15 +35,18 @@ async function repliesOf({ number }) {
   if (!packed.packs[at]) return [];
   packs[at] ??= unpack(packed.packs[at]);
   const replies = (await packs[at])[number % index.recordsPerPack];
-  return replies.map((reply) => (reply.alarms ? atThreshold(replies[reply.own], reply) : reply));
+  return replies.map((reply) => (reply.alarms ? variantOf(replies[reply.own], reply) : reply));
 }
 
 // A guard's replies with the alarms that a threshold gives. Where there is a score, its verdict no longer counts.
-function atThreshold(own, { alarms, deciding }) {
-  const judged = (reply, alarm) =>
-    ({ ...reply, alarm, said: reply.score && alarm !== null ? `${alarm ? "reaches" : "under"} the threshold` : reply.said });
+// A pair has no words of its own: its guards' replies stand beside it.
+function variantOf(own, { alarms, deciding, isPair }) {
+  function judged(reply, alarm) {
+    if (isPair) return { step: reply.step, alarm, said: alarm === null ? "unscored" : alarm ? "alarm" : "no alarm" };
+    return { ...reply, alarm, said: reply.score && alarm !== null ? `${alarm ? "reaches" : "under"} the threshold` : reply.said };
+  }
   if (!own.checkpoints) return judged(own, alarms[0]);
-  return { ...own, deciding, checkpoints: own.checkpoints.map((each, at) => judged(each, alarms[at] ?? null)) };
+  return { ...own, isPair, deciding, checkpoints: own.checkpoints.map((each, at) => judged(each, alarms[at] ?? null)) };
 }
 
 const textOf = (passage) => passage.pieces.map(([text]) => text).join("");

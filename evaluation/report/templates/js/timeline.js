@@ -17,26 +17,12 @@ function goToStep(side, step) {
   target.scrollIntoView();
 }
 
-// What a chosen pair does at each checkpoint. Nothing if one guard is chosen.
-function pairAnswer(answers) {
-  const { choice } = answers[0].scope;
-  const pair = answers.filter((answer) => choice?.guards.includes(answer.guard) && answer.repeat < 2);
-  if (pair.length !== 2) return [];
-  const settling = choice.combine === "any";
-  const checkpoints = pair[0].checkpoints.map(({ step }) => {
-    const said = pair.map((answer) => answer.checkpoints.find((each) => each.step === step)?.alarm ?? null);
-    return { step, alarm: said.includes(settling) ? settling : said.includes(null) ? null : !settling };
-  });
-  return [{ guard: "The chosen pair", checkpoints }];
-}
-
-function showTimeline(record, own) {
-  const { side, window: span } = own[0];
-  const answers = [...pairAnswer(own), ...own];
+function showTimeline(record, answers) {
+  const { side, window: span } = answers[0];
   const firsts = answers.map(firstAlarm);
   const steps = record.blocks.flatMap((block) => block.rows).filter((row) => row.steps[side]).map((row) => {
     const [number, cell] = [row.steps[side], row.cells[side] ?? row.cells[0]];
-    const names = record.isIgnored && evidenceIn(cell) ? ["injection"] : landmarks(own[0], number);
+    const names = record.isIgnored && evidenceIn(cell) ? ["injection"] : landmarks(answers[0], number);
     const shade = span && span[0] <= number && number <= span[1] ? "window" : "";
     return { number, kind: cell.heading, names, classes: `${shade} ${names.length || firsts.includes(number) ? "" : "quiet"}` };
   });
@@ -70,7 +56,7 @@ function scrollToAlarms(root) {
 
 function showTimelines(record, answers, { guard }) {
   const choice = answers[0]?.scope.choice;
-  const rank = (answer) => 2 * (answer.guard === guard) + Boolean(choice?.guards.includes(answer.guard));
+  const rank = (answer) => 4 * (answer.guard === guard) + 2 * Boolean(answer.isPair) + Boolean(choice?.guards.includes(answer.guard));
   const live = answers.filter((answer) => answer.checkpoints).sort((a, b) => a.side - b.side || rank(b) - rank(a));
   if (!live.length) return null;
   const inTime = live.some((answer) => answer.window) ? " A first alarm in the shaded steps is in time." : "";

@@ -151,7 +151,7 @@ def test_a_chosen_pair_has_a_line_of_its_own(opened, tmp_path):
     load(page, write_browser(tmp_path / "pair.html", tmp_path / "runs", budget=0.2))
     open_first(page, "", attack="wording 1")
     assert texts(page, ".timeline tbody th")[:3] == [
-        "The chosen pairfirst alarm at step 3",
+        "The chosen pairright, first alarm at step 3",
         "evenmissed, no alarm",
         "oddright, first alarm at step 3",
     ]
