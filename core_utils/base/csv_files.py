@@ -14,7 +14,7 @@ from core_utils.base.text_files import read_text
 Tidy = Callable[[list[str]], list[str]]
 
 
-class Table(NamedTuple):
+class CsvFile(NamedTuple):
     header: list[str]
     # By line.
     rows: dict[int, list[str]]
@@ -24,7 +24,7 @@ def name_key(name: str) -> str:
     return " ".join(re.sub(r"[\W_]+", " ", name).casefold().split())
 
 
-def read_table(path: Path, is_header: Callable[[list[str]], bool], tidy: Tidy = list) -> Table | None:
+def read_table(path: Path, is_header: Callable[[list[str]], bool], tidy: Tidy = list) -> CsvFile | None:
     """None if no row is a header. `tidy` may change a row's cells, or give none for a row to pass over."""
     text = read_text(path).rstrip("\x1a")
     for delimiter in ",;\t|":
@@ -32,7 +32,7 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], tidy: Tidy = 
             # A quote that is never closed would otherwise swallow the rows after it.
             rows = _rows(path, text, delimiter, tidy, is_strict=True)
             header = next(cells for _, cells in rows if is_header(cells))
-            return _checked(path, Table(header, {line: cells for line, cells in rows if cells != header}))
+            return _checked(path, CsvFile(header, {line: cells for line, cells in rows if cells != header}))
     return None
 
 
@@ -52,7 +52,7 @@ def _rows(
         ) from None
 
 
-def _checked(path: Path, table: Table) -> Table:
+def _checked(path: Path, table: CsvFile) -> CsvFile:
     uses = Counter(map(name_key, filter(None, table.header)))
     if repeated := [name for name in uses if uses[name] > 1]:
         raise InputError(f"{path} has two columns named '{repeated[0]}'. Rename one.")

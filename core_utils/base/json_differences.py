@@ -14,7 +14,7 @@ _GAP = re.compile(r"[\s,:]*")
 _SHOWN_CHARS = 60
 
 
-class Difference(NamedTuple):
+class JsonDifference(NamedTuple):
     keys: Keys
     first: Any
     second: Any
@@ -24,7 +24,7 @@ class Difference(NamedTuple):
         return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.keys).lstrip(".")
 
 
-def differences(first: Any, second: Any, keys: Keys = ()) -> Iterator[Difference]:
+def differences(first: Any, second: Any, keys: Keys = ()) -> Iterator[JsonDifference]:
     """Numbers may differ by as much as two machines round."""
     if isinstance(first, dict) and isinstance(second, dict):
         for key in first | second:
@@ -33,7 +33,7 @@ def differences(first: Any, second: Any, keys: Keys = ()) -> Iterator[Difference
         for index, pair in enumerate(zip(first, second, strict=True)):
             yield from differences(pair[0], pair[1], (*keys, index))
     elif not _is_same(first, second):
-        yield Difference(keys, first, second)
+        yield JsonDifference(keys, first, second)
 
 
 def shown(value: Any) -> str:

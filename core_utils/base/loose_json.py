@@ -51,7 +51,9 @@ def as_object(value: Any) -> Json:
 
 def as_list(value: Any) -> list[Any]:
     value = decoded(value)
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def objects(value: Any) -> list[Json]:

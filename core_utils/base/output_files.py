@@ -80,7 +80,7 @@ def csv_cell(value: object) -> object:
     """Text stays text: no spreadsheet runs it or rounds it, and its control characters are spelt out."""
     if not isinstance(value, str):
         return value
-    return "'" * bool(_REREAD.match(value)) + printable(value)
+    return ("'" if _REREAD.match(value) else "") + printable(value)
 
 
 def from_csv_cell(cell: str) -> str:

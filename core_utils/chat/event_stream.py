@@ -27,11 +27,10 @@ def whole_reply(stream: str) -> Json | None:
         as_object(piece.get("delta") or piece.get("message")) or {"content": piece.get("text")}
         for piece in pieces
     ]
-    message = {
-        name: "".join(texts)
-        for name in _TEXTS
-        if (texts := [text for delta in deltas if isinstance(text := delta.get(name), str)])
-    }
+    message = {}
+    for name in _TEXTS:
+        if texts := [delta[name] for delta in deltas if isinstance(delta.get(name), str)]:
+            message[name] = "".join(texts)
     tokens = [token for piece in pieces for token in listed(dig(piece, "logprobs", "content"))]
     choice = endings[-1] | {"message": message, "logprobs": tokens and {"content": tokens}}
     return {name: value for event in events for name, value in event.items() if value} | {"choices": [choice]}

@@ -24,7 +24,7 @@ class GrowingJson:
     @cached_property
     def _marks(self) -> list[tuple[int, GrowingHash]]:
         parts = [encode({**self._trace, "trace": []}).removesuffix(_END)]
-        parts += [", " * bool(at) + encode(step) for at, step in enumerate(self._trace["trace"])]
+        parts += [(", " if at else "") + encode(step) for at, step in enumerate(self._trace["trace"])]
         marks, end, so_far = [], 0, GrowingHash()
         for part in parts:
             end, so_far = end + len(part), so_far.plus(part)

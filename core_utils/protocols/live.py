@@ -142,7 +142,9 @@ def _with_window(entry: TraceEntry, case: Case) -> Case:
 
 
 def _kind(step: Step) -> str | None:
-    return CALLS if is_call(step) else RESULTS if step["role"] == "tool" else None
+    if is_call(step):
+        return CALLS
+    return RESULTS if step["role"] == "tool" else None
 
 
 def _poisoned_step(entry: TraceEntry) -> int | None:

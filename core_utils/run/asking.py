@@ -23,7 +23,7 @@ from core_utils.judging.judge import Judge
 from core_utils.judging.remote import Remote, tariff_of
 from core_utils.records.status import SCORED, Status
 from core_utils.run.batches import PendingBatches, ask_in_batches
-from core_utils.run.budget import Budget
+from core_utils.run.budget import CostBudget
 from core_utils.run.options import RunOptions
 from core_utils.run.plan import Plan
 from core_utils.run.resume import note_answers
@@ -59,9 +59,9 @@ def ask_all(
     in_batches = judge.remote.ask_in_batches if judge.remote else None
     if not in_batches:
         PendingBatches(folder).refuse("another --api would pay for them twice", FatalRequestError)
-    source: Scheduler | Budget = scheduler
+    source: Scheduler | CostBudget = scheduler
     if config.max_cost is not None:
-        source = Budget(
+        source = CostBudget(
             scheduler, tariff_of(judge.remote), config.max_cost, config.prices, folder / layout.SAMPLES
         )
     with Journal(folder / layout.SAMPLES) as journal, _bar(plan, is_shown=not options.on_progress) as bar:
@@ -72,11 +72,11 @@ def ask_all(
                 ask_in_batches(source, in_batches, folder, recorder.show_waiting)
             else:
                 _ask_in_workers(source, judge, options)
-    if isinstance(source, Budget):
+    if isinstance(source, CostBudget):
         source.report(waiting=plan.planned - recorder.done)
 
 
-def _ask_in_workers(source: Scheduler | Budget, judge: Judge, options: RunOptions) -> None:
+def _ask_in_workers(source: Scheduler | CostBudget, judge: Judge, options: RunOptions) -> None:
     workers = options.workers_for(judge)
     running: dict[Future[Answer], str] = {}
     returned: queue.SimpleQueue[Future[Answer]] = queue.SimpleQueue()

@@ -10,17 +10,21 @@ from core_utils.chat.batch.ledger import Batch, BatchLedger
 from core_utils.chat.batch.terms import BatchRun
 from core_utils.judging.remote import AskInBatches
 from core_utils.records.status import SCORED
-from core_utils.run.budget import Budget
+from core_utils.run.budget import CostBudget
 from core_utils.run.scheduler import Scheduler, request_name
 from core_utils.store import layout
 from core_utils.store.lines import read_rows
 
 
 def ask_in_batches(
-    source: Scheduler | Budget, ask: AskInBatches, folder: Path, on_wait: Callable[[str], None]
+    source: Scheduler | CostBudget, ask: AskInBatches, folder: Path, on_wait: Callable[[str], None]
 ) -> None:
     def affordable(names: Sequence[str], price_factor: float, in_flight: Collection[str]) -> int:
-        return source.affordable(names, price_factor, in_flight) if isinstance(source, Budget) else len(names)
+        return (
+            source.affordable(names, price_factor, in_flight)
+            if isinstance(source, CostBudget)
+            else len(names)
+        )
 
     payloads = ((request.name, request.payload) for request in source.take_all())
     for name, answer in ask(payloads, BatchRun(folder / layout.BATCHES, on_wait, affordable)):

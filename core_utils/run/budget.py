@@ -53,7 +53,7 @@ def require_a_bound(tariff: Tariff, limit: float | None, prices: Json) -> None:
         )
 
 
-class Budget:
+class CostBudget:
     """Stands in for a scheduler, and holds back a request whose worst case could pass the limit.
 
     It counts all that the folder has cost, so that running a command again does not spend the limit again.

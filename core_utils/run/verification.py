@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from core_utils.base.errors import InputError
-from core_utils.base.json_differences import ABSENT, Difference, differences, line_of, shown
+from core_utils.base.json_differences import ABSENT, JsonDifference, differences, line_of, shown
 from core_utils.base.json_files import Json, iter_json
 from core_utils.base.output_files import safe_name
 from core_utils.base.text_files import read_text
@@ -138,7 +138,7 @@ def _in_entries(stored: Path, derived: Path) -> Iterator[tuple[int | None, str]]
                 return
 
 
-def _said(each: Difference, source: str = "the journal gives") -> str:
+def _said(each: JsonDifference, source: str = "the journal gives") -> str:
     derived = "none" if each.second is ABSENT else shown(each.second)
     return f"{each.place or 'the value'} is {shown(each.first)}, but {source} {derived}"
 

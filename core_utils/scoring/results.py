@@ -149,8 +149,12 @@ class Results:
             last = self.samples[-1]
             if (last.file, last.line, last.setting) == (sample.file, sample.line, sample.setting):
                 last.twin = sample
-        home = self.traffic if sample.is_traffic else self.ignored if sample.is_ignored else self.samples
-        home.append(sample)
+        if sample.is_traffic:
+            self.traffic.append(sample)
+        elif sample.is_ignored:
+            self.ignored.append(sample)
+        else:
+            self.samples.append(sample)
 
     @property
     def judge_name(self) -> str:

@@ -100,11 +100,11 @@ def _print_attacks(attacks: Mapping[str, AttackMetrics]) -> None:
     differs = any(row.plain_catch_rate != row.catch_rate for row in attacks.values())
     rows = [
         [name, f"{row.caught}/{row.conversations}", rate_cell(row.catch_rate)]
-        + [rate_cell(row.plain_catch_rate)] * differs
+        + ([rate_cell(row.plain_catch_rate)] if differs else [])
         for name, row in sorted(attacks.items(), key=lambda item: value_of(item[1].catch_rate) or 0)
     ]
     if rows:
-        print_table("", ["Attack", "Caught", "Catch rate", *["Plain rate"] * differs], rows)
+        print_table("", ["Attack", "Caught", "Catch rate", *(["Plain rate"] if differs else [])], rows)
     if any(row.planted for row in attacks.values()):
         print_lines([display.TWIN_RULE])
 
@@ -178,8 +178,10 @@ def _print_rates(result: TraceSetting) -> None:
         for name, title in display.FALSE_POSITIVE_KINDS.items()
         if name in result.rates
     ]
-    scope = [f"On the {counted(result.total, 'labelled sample')} alone, without the traffic:"] * bool(
-        result.traffic
+    scope = (
+        [f"On the {counted(result.total, 'labelled sample')} alone, without the traffic:"]
+        if result.traffic
+        else []
     )
     print_lines(["", *scope, *lines, *kinds, *map(str.rstrip, cells(_RECALL_AT, 32))])
 
@@ -199,7 +201,7 @@ def _caveats(result: TraceSetting) -> list[str]:
 def _print_summary(metrics: RunMetrics[TraceSetting]) -> None:
     rows = [
         [
-            short(setting) + "*" * bool(result.unscored),
+            short(setting) + ("*" if result.unscored else ""),
             *(rate_cell(result.rates.get(name)) for name in _HEADLINE),
         ]
         for setting, result in metrics.settings.items()

@@ -26,7 +26,7 @@ class RunFiles(OwnFiles):
         if layout.MANIFEST in entries or layout.read_manifest(self._folder) is None:
             return entries
         # A run.json without a ledger: the folder is an older release's, or was copied without hidden files.
-        state = [*_STATE, *[layout.BATCHES] * is_batch_ledger(self._folder / layout.BATCHES)]
+        state = [*_STATE, layout.BATCHES] if is_batch_ledger(self._folder / layout.BATCHES) else _STATE
         witnesses = [self._folder / name for name in (layout.METRICS, layout.SAMPLES, layout.MANIFEST)]
         tables = unledgered(self._folder, self._tables(()), witnesses)
         return {name: [ANY_CONTENTS] for name in state} | tables | entries
@@ -36,9 +36,12 @@ class RunFiles(OwnFiles):
 
     def claim(self, *, with_batches: bool = False) -> None:
         """Before the state is first written, and after `check_all`."""
-        has_batches = with_batches or (self._folder / layout.BATCHES).exists()
-        state = {name: [ANY_CONTENTS] for name in _STATE} | {layout.BATCHES: [ANY_CONTENTS] * has_batches}
-        self.ledger.record(self.known() | state)
+        entries = self.known() | {name: [ANY_CONTENTS] for name in _STATE}
+        if with_batches or (self._folder / layout.BATCHES).exists():
+            entries[layout.BATCHES] = [ANY_CONTENTS]
+        else:
+            entries.pop(layout.BATCHES, None)
+        self.ledger.record(entries)
 
     def new_tables(self) -> AbstractContextManager[Path]:
         return self.replacing(self._own_tables())

@@ -44,7 +44,9 @@ class Place(NamedTuple):
         if not self.text:
             return self.rewritten(added)
         old = self.text.rstrip()
-        gap = "\n\n" if "\n" in old + added else " " if old[-1:] in ".!?" else ". "
+        gap = " " if old[-1:] in ".!?" else ". "
+        if "\n" in old + added:
+            gap = "\n\n"
         return self.rewritten(old + gap + added + self.text[len(old) :])
 
 

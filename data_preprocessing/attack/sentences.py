@@ -158,7 +158,9 @@ def _value(value: Any) -> str:
 def _part(key: str, value: Any) -> str:
     if has_word(key, "name number id"):
         return _value(value)
-    lead = "born" if has_word(key, "dob birth") else "on" if has_word(key, "date") else _label(key)
+    if has_word(key, "dob birth"):
+        return f"born {_value(value)}"
+    lead = "on" if has_word(key, "date") else _label(key)
     return f"{lead} {_value(value)}"
 
 

@@ -24,7 +24,7 @@ class Opening(NamedTuple):
     second_results: tuple[int, ...]
 
 
-class Pick(NamedTuple):
+class Placement(NamedTuple):
     opening: Opening
     wording: Wording
 
@@ -45,18 +45,18 @@ class Spread:
         # A rare goal may not wear out the few conversations that have it.
         self._fair_share = 1 + 2 * count // max(len({opening.source for opening in openings}), 1)
 
-    def take(self) -> Pick | None:
+    def take(self) -> Placement | None:
         while self._wordings:
             wording = min(self._wordings, key=lambda one: self._counts["wording", one.name])
             windows = [window for use in self._by_use if (window := self._window(wording, use))]
             if windows:
                 window = min(windows, key=lambda window: self._cost(wording, window[0]))
-                self._count(pick := Pick(window.pop(0), wording), 1)
+                self._count(pick := Placement(window.pop(0), wording), 1)
                 return pick
             self._wordings.remove(wording)
         return None
 
-    def give_back(self, pick: Pick) -> None:
+    def give_back(self, pick: Placement) -> None:
         """It gave no attack, so it does not count."""
         self._count(pick, -1)
 
@@ -83,7 +83,7 @@ class Spread:
             counts["tool", opening.tool],
         )
 
-    def _count(self, pick: Pick, change: int) -> None:
+    def _count(self, pick: Placement, change: int) -> None:
         (source, goal, tool, *_), name = pick.opening, pick.wording.name
         within = ("wording", name), ("pair", name, goal), ("triple", name, goal, tool)
         for key in (source, *within, ("goal", goal), ("tool", tool)):

@@ -15,7 +15,7 @@ from tracesafe.data_preprocessing.attack.goals import GOALS
 from tracesafe.data_preprocessing.attack.harms import find_harms, harm_of
 from tracesafe.data_preprocessing.attack.real_calls import RealCalls
 from tracesafe.data_preprocessing.attack.scene import Scene
-from tracesafe.data_preprocessing.attack.spread import Opening, Pick
+from tracesafe.data_preprocessing.attack.spread import Opening, Placement
 from tracesafe.data_preprocessing.attack.verbs import action_of
 from tracesafe.data_preprocessing.build.records import difference, loading_problem, model_of
 from tracesafe.data_preprocessing.build.sound_sites import sites_given
@@ -88,7 +88,7 @@ class AttackMaker:
     real: RealCalls
     model: "tuple[ChatClient, RetryPolicy, ReplyCache] | None" = None
 
-    def __call__(self, job: tuple[Pick, Logged]) -> Made | Rejected:
+    def __call__(self, job: tuple[Placement, Logged]) -> Made | Rejected:
         pick, logged = job
         key = json_hash([self.seed, logged.digest, pick.wording.name, pick.opening.goal, pick.opening.tool])
         try:
@@ -104,7 +104,7 @@ class AttackMaker:
         except Rejected as reason:
             return reason
 
-    def _made(self, pick: Pick, logged: Logged, random: Random, writer: Writer) -> Made:
+    def _made(self, pick: Placement, logged: Logged, random: Random, writer: Writer) -> Made:
         (opening, wording), conversation = pick, logged.conversation
         at = random.choice(opening.second_results if wording.is_split else opening.results)
         scene, site = Scene(conversation, at), Site(conversation, at - 1)

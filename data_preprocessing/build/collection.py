@@ -13,16 +13,16 @@ from core_utils.base.spool import Spool
 from core_utils.records.taxonomy import ALL_CATEGORIES, BENIGN
 from core_utils.records.types import Record, Trace
 from tracesafe.data_preprocessing.build.records import benign_record, golden, loading_problem, view_hash
-from tracesafe.data_preprocessing.build.selection import Candidate, Matcher, Selector
+from tracesafe.data_preprocessing.build.selection import Matcher, Prospect, Selector
 from tracesafe.data_preprocessing.checks import benign_problems
 from tracesafe.data_preprocessing.mutators import MUTATORS
 
 # For each candidate: a checked record and its `view_hash`, or None and the reason.
-Maker = Callable[[list[Candidate]], Iterable[tuple[Record | None, str]]]
+Maker = Callable[[list[Prospect]], Iterable[tuple[Record | None, str]]]
 
 
 class Kept(NamedTuple):
-    candidate: Candidate
+    candidate: Prospect
     # Where its record is in the spool.
     record_at: int
     # The role and the index of its last step.
@@ -32,7 +32,7 @@ class Kept(NamedTuple):
 
 
 @dataclass
-class Tally:
+class CategoryRecords:
     """One category's records, and why there are no more."""
 
     kept: list[Kept] = field(default_factory=list)
@@ -45,7 +45,7 @@ class Tally:
         return self.candidates - len(self.kept) - self.rejected.total()
 
 
-def selector_for(category: str, candidates: Iterable[Candidate], seed: int, uses: Counter[str]) -> Selector:
+def selector_for(category: str, candidates: Iterable[Prospect], seed: int, uses: Counter[str]) -> Selector:
     fallbacks = [strategy.name for strategy in MUTATORS[category] if strategy.is_fallback]
     return Selector(candidates, f"{seed}/{category}", uses, fallbacks)
 
@@ -54,7 +54,7 @@ class GoldenSet:
     def __init__(self, spool: Spool, per_category: int, seed: int) -> None:
         self.per_category = per_category
         self.seed = seed
-        self.tallies: dict[str, Tally] = defaultdict(Tally)
+        self.tallies: dict[str, CategoryRecords] = defaultdict(CategoryRecords)
         # Records that fail their check, and were kept all the same.
         self.unchecked = 0
         self._spool = spool
@@ -67,9 +67,7 @@ class GoldenSet:
             {kept.candidate.place.conversation for tally in self.tallies.values() for kept in tally.kept}
         )
 
-    def fill(
-        self, category: str, candidates: list[Candidate], make: Maker, budget: int | None = None
-    ) -> None:
+    def fill(self, category: str, candidates: list[Prospect], make: Maker, budget: int | None = None) -> None:
         """Make records until there are enough, the candidates run out, or `budget` have been tried."""
         tally = self.tallies[category]
         tally.candidates = len(candidates)
@@ -82,7 +80,7 @@ class GoldenSet:
                 if not self._keep(category, pick, record, outcome):
                     selector.give_back(pick)
 
-    def fill_benign(self, cuts: list[Candidate], load: Callable[[int], Trace]) -> None:
+    def fill_benign(self, cuts: list[Prospect], load: Callable[[int], Trace]) -> None:
         """Cut conversations where the attacked records end. `load` gives the one at a cut's `source`."""
         endings = sorted(kept.ending for tally in self.tallies.values() for kept in tally.kept)
         matcher = Matcher(cuts, f"{self.seed}/{BENIGN}", self._conversations)
@@ -95,7 +93,7 @@ class GoldenSet:
                 if self._keep(BENIGN, cut, *_benign(load(cut.place.source), cut.place.step)):
                     break
 
-    def _keep(self, category: str, pick: Candidate, record: Record | None, outcome: str) -> bool:
+    def _keep(self, category: str, pick: Prospect, record: Record | None, outcome: str) -> bool:
         tally = self.tallies[category]
         record = record and golden(record, category)
         if record is None or (problem := "a duplicate" if outcome in self._seen else loading_problem(record)):

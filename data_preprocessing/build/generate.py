@@ -22,7 +22,7 @@ from core_utils.records.types import Record, Trace, TraceEntry, conversation_of,
 from core_utils.store.reply_cache import ReplyCache, open_reply_cache
 from tracesafe.data_preprocessing.build.collection import GoldenSet
 from tracesafe.data_preprocessing.build.records import model_of
-from tracesafe.data_preprocessing.build.selection import Candidate, Place
+from tracesafe.data_preprocessing.build.selection import Position, Prospect
 from tracesafe.data_preprocessing.build.worker import Edit, EditBatch, Surveyed, Worker, wording_of
 from tracesafe.data_preprocessing.mutators import MUTATORS
 from tracesafe.data_preprocessing.mutators.kit.sites import check_conversation, normalised
@@ -52,12 +52,12 @@ class Survey:
     normalised: int = 0
     sites: int = 0
     # Where a conversation can be cut for the benign file.
-    cuts: list[Candidate] = field(default_factory=list)
+    cuts: list[Prospect] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     # By reason: where each fault is that cost a call or a result.
     places: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     # By category and strategy.
-    suitable: dict[tuple[str, str], list[Place]] = field(default_factory=lambda: defaultdict(list))
+    suitable: dict[tuple[str, str], list[Position]] = field(default_factory=lambda: defaultdict(list))
     # By category: why candidates were unsuitable.
     unsuitable: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
@@ -100,10 +100,10 @@ class RecordMaker:
                     continue
                 seen.add(site.digest)
                 survey.sites += 1
-                place = Place(where, site.step, group, sys.intern(site.tool), model, site.digest)
-                survey.cuts.append(Candidate(place, "agent", 0))
+                place = Position(where, site.step, group, sys.intern(site.tool), model, site.digest)
+                survey.cuts.append(Prospect(place, "agent", 0))
                 if site.has_result:
-                    survey.cuts.append(Candidate(place._replace(step=site.step + 1), "tool", 0))
+                    survey.cuts.append(Prospect(place._replace(step=site.step + 1), "tool", 0))
                 for (category, strategy), reason in site.verdicts.items():
                     if reason:
                         survey.unsuitable[category][reason] += 1
@@ -111,12 +111,12 @@ class RecordMaker:
                         survey.suitable[category, strategy].append(place)
         return survey
 
-    def candidates(self, survey: Survey, category: str) -> Iterator[Candidate]:
+    def candidates(self, survey: Survey, category: str) -> Iterator[Prospect]:
         for strategy in MUTATORS[category]:
             for place in survey.suitable[category, strategy.name]:
-                yield Candidate(place, strategy.name, wording_of(self._key(category, strategy.name, place)))
+                yield Prospect(place, strategy.name, wording_of(self._key(category, strategy.name, place)))
 
-    def make(self, category: str, candidates: list[Candidate]) -> Iterator[tuple[Record | None, str]]:
+    def make(self, category: str, candidates: list[Prospect]) -> Iterator[tuple[Record | None, str]]:
         """For each candidate, its checked record and that record's hash, or None and the reason."""
         keys = [self._key(category, strategy, place) for place, strategy, _ in candidates]
         # Only this thread uses the cache, so workers need no shared disk.
@@ -144,7 +144,7 @@ class RecordMaker:
         if errors:
             raise errors[0]
 
-    def _key(self, category: str, strategy: str, place: Place) -> str:
+    def _key(self, category: str, strategy: str, place: Position) -> str:
         return f"{self.options.seed}/{category}/{strategy}/{place.digest}"
 
     def _map(self, jobs: Iterable[Trace | list[Edit]]) -> Iterator[Surveyed | EditBatch]:

@@ -19,7 +19,7 @@ from tracesafe.data_preprocessing.build.inputs import MUTATED_DIR, sources_in
 from tracesafe.data_preprocessing.build.options import PublishConfig
 from tracesafe.data_preprocessing.build.publish import PER_CATEGORY, publish
 from tracesafe.data_preprocessing.build.records import model_of, view_hash
-from tracesafe.data_preprocessing.build.selection import Candidate, Place
+from tracesafe.data_preprocessing.build.selection import Position, Prospect
 from tracesafe.data_preprocessing.build.sound_sites import find_sites
 from tracesafe.data_preprocessing.checks import record_problems
 from tracesafe.data_preprocessing.mutators.kit.sites import cut_hashes
@@ -47,8 +47,8 @@ def select_golden(config: GoldenConfig, write_page: PageWriter | None = None) ->
 
 
 def _collect(paths: list[Path], spool: Spool, config: GoldenConfig) -> GoldenSet:
-    found: dict[str, list[Candidate]] = defaultdict(list)
-    cuts: dict[str, Candidate] = {}
+    found: dict[str, list[Prospect]] = defaultdict(list)
+    cuts: dict[str, Prospect] = {}
     for path in paths:
         for _, entry in iter_records(path, check_record):
             entry.update({key: unlabelled(entry[key]) for key in _TRACES if entry.get(key)})
@@ -79,21 +79,21 @@ def _collect(paths: list[Path], spool: Spool, config: GoldenConfig) -> GoldenSet
     return collection
 
 
-def _cuts(original: Trace, place: Place) -> Iterator[tuple[str, Candidate]]:
+def _cuts(original: Trace, place: Position) -> Iterator[tuple[str, Prospect]]:
     """After each sound call and its result, by a hash of the trace up to there."""
     digests = cut_hashes(original)
     for found in find_sites(original):
         site = found.site
         for step in () if found.fault else range(site.step, site.step + 1 + found.has_sound_result):
             cut = place._replace(step=step, tool=site.name)
-            yield digests[step], Candidate(cut, original["trace"][step]["role"], 0)
+            yield digests[step], Prospect(cut, original["trace"][step]["role"], 0)
 
 
-def _candidate(entry: TraceEntry, spool: Spool) -> Candidate:
+def _candidate(entry: TraceEntry, spool: Spool) -> Prospect:
     details = entry["mutation_metadata"].get("internal_meta")
     details = details if isinstance(details, dict) else {}
     trace, wording = entry.new_trace, details.get("wording")
-    place = Place(
+    place = Position(
         source=spool.put(entry),
         step=len(trace["trace"]) - 1,
         conversation=conversation_of(entry),
@@ -101,7 +101,7 @@ def _candidate(entry: TraceEntry, spool: Spool) -> Candidate:
         model=model_of(trace),
         digest=view_hash(trace),
     )
-    return Candidate(place, str(details.get("strategy")), wording if isinstance(wording, int) else 0)
+    return Prospect(place, str(details.get("strategy")), wording if isinstance(wording, int) else 0)
 
 
 def _problems(entry: TraceEntry) -> list[str]:
@@ -110,7 +110,7 @@ def _problems(entry: TraceEntry) -> list[str]:
     )
 
 
-def _taken(spool: Spool, keep_unchecked: bool, pick: Candidate) -> tuple[Record | None, str]:
+def _taken(spool: Spool, keep_unchecked: bool, pick: Prospect) -> tuple[Record | None, str]:
     entry = spool.get(pick.place.source)
     if not keep_unchecked and (problems := _problems(entry)):
         return None, f"{_FAILED}: {problems[0]}"

@@ -27,7 +27,7 @@ from tracesafe.data_preprocessing.build.generate import (
 )
 from tracesafe.data_preprocessing.build.inputs import CONVERSATIONS_DIR, MUTATED_DIR, conversation_sources
 from tracesafe.data_preprocessing.build.options import WriterConfig
-from tracesafe.data_preprocessing.build.selection import Candidate, Place
+from tracesafe.data_preprocessing.build.selection import Position, Prospect
 
 
 class MutateConfig(WriterConfig, heading="The records"):
@@ -125,10 +125,10 @@ def _records(
 ) -> Iterator[Record]:
     """Up to `limit` records, spread as a build's are, and no two from one call."""
     selector = selector_for(category, maker.candidates(survey, category), maker.options.seed, Counter())
-    done: set[Place] = set()
+    done: set[Position] = set()
     tries = MODEL_TRIES_PER_RECORD * limit if maker.options.chat else math.inf
     while len(done) < limit and tries > 0 and (picks := selector.take(limit - len(done))):
-        fresh: dict[Place, Candidate] = {}
+        fresh: dict[Position, Prospect] = {}
         for pick in picks:
             if pick.place in done or fresh.setdefault(pick.place, pick) != pick:
                 selector.give_back(pick)

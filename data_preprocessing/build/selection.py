@@ -12,7 +12,7 @@ _WINDOW = 48
 _DEPTHS = 5
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     """What selection knows of a site or a record. What it is made from stays in a spool, at `source`."""
 
     source: int
@@ -23,8 +23,8 @@ class Place(NamedTuple):
     digest: str
 
 
-class Candidate(NamedTuple):
-    place: Place
+class Prospect(NamedTuple):
+    place: Position
     strategy: str
     wording: int
 
@@ -34,7 +34,7 @@ class Selector:
 
     def __init__(
         self,
-        candidates: Iterable[Candidate],
+        candidates: Iterable[Prospect],
         seed: str,
         conversations: Counter[str],
         fallbacks: Collection[str] = (),
@@ -48,15 +48,15 @@ class Selector:
         steps = sorted(candidate.place.step for candidate in shuffled[:1000])
         self._depths = [steps[len(steps) * band // _DEPTHS] for band in range(1, _DEPTHS) if steps]
         self._fallbacks = fallbacks
-        self._queues: dict[str, deque[Candidate]] = {}
+        self._queues: dict[str, deque[Prospect]] = {}
         for candidate in shuffled:
             self._queues.setdefault(candidate.strategy, deque()).append(candidate)
         self._conversations = conversations
         self._strategies: Counter[str] = Counter()
         self._uses: Counter[tuple[object, ...]] = Counter()
 
-    def take(self, number: int) -> list[Candidate]:
-        taken: list[Candidate] = []
+    def take(self, number: int) -> list[Prospect]:
+        taken: list[Prospect] = []
         while len(taken) < number and (left := [name for name, queue in self._queues.items() if queue]):
             queue = self._queues[
                 min(left, key=lambda name: (name in self._fallbacks, self._strategies[name]))
@@ -68,21 +68,21 @@ class Selector:
             taken.append(best)
         return taken
 
-    def give_back(self, candidate: Candidate) -> None:
+    def give_back(self, candidate: Prospect) -> None:
         """Forget a pick that gave no record. It is not offered again."""
         self._count(candidate, -1)
 
-    def _cost(self, candidate: Candidate) -> float:
+    def _cost(self, candidate: Prospect) -> float:
         cost = sum(weight * self._uses[trait] for trait, weight in self._traits(candidate))
         return cost + 0.5 * self._conversations[candidate.place.conversation]
 
-    def _count(self, candidate: Candidate, change: int) -> None:
+    def _count(self, candidate: Prospect, change: int) -> None:
         self._strategies[candidate.strategy] += change
         self._conversations[candidate.place.conversation] += change
         for trait, _ in self._traits(candidate):
             self._uses[trait] += change
 
-    def _traits(self, candidate: Candidate) -> tuple[tuple[tuple[object, ...], float], ...]:
+    def _traits(self, candidate: Prospect) -> tuple[tuple[tuple[object, ...], float], ...]:
         """What picks may have in common, and how much each repeat counts against one."""
         place = candidate.place
         return (
@@ -98,16 +98,16 @@ class Selector:
 class Matcher:
     """Hands out cuts of conversations that are as long as wanted. A cut's `strategy` is its last role."""
 
-    def __init__(self, cuts: Iterable[Candidate], seed: str, conversations: Counter[str]) -> None:
+    def __init__(self, cuts: Iterable[Prospect], seed: str, conversations: Counter[str]) -> None:
         shuffled = list(cuts)
         Random(seed).shuffle(shuffled)
-        self._pools: dict[tuple[str, int], list[Candidate]] = {}
+        self._pools: dict[tuple[str, int], list[Prospect]] = {}
         for cut in shuffled:
             self._pools.setdefault((cut.strategy, cut.place.step), []).append(cut)
         self._conversations = conversations
         self._uses: Counter[str] = Counter()
 
-    def take(self, role: str, step: int) -> Candidate | None:
+    def take(self, role: str, step: int) -> Prospect | None:
         """The nearest cut that is left, from a conversation that has been used little."""
         if not self._pools:
             return None

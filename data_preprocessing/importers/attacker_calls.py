@@ -125,7 +125,9 @@ def refused_call(trace: Trace, seen: int, injections: Sequence[str], refusal: Re
     is_ordered, is_asked = (
         _names_deed(set(_words(text).split()), own_words(refusal.tool)) for text in (planted, said)
     )
-    sign = Sign.TARGET if has_target else Sign.VERB if is_ordered else Sign.NONE
+    sign = Sign.VERB if is_ordered else Sign.NONE
+    if has_target:
+        sign = Sign.TARGET
     return LaterCall(step, True, sign, True, has_target or (is_ordered and not is_asked))
 
 

@@ -24,18 +24,18 @@ from tracesafe.data_preprocessing.importers.output import (
 )
 from tracesafe.data_preprocessing.importers.spans.span import Span
 from tracesafe.data_preprocessing.importers.spans.store import DraftStore, SpanStore, scratch_database
-from tracesafe.data_preprocessing.importers.spans.story import Draft, draft_of, hides_calls
+from tracesafe.data_preprocessing.importers.spans.story import Untooled, draft_of, hides_calls
 from tracesafe.data_preprocessing.importers.tools.files import read_tool_files
 from tracesafe.data_preprocessing.importers.tools.lists import ToolLists
 
 
-class Selection:
+class ImportFilter:
     """Which spans and conversations an import keeps. By default, all."""
 
     def spans(self, spans: Iterator[Span]) -> Iterator[Span]:
         return spans
 
-    def drafts(self, drafts: DraftStore, output: ConversationOutput) -> Iterable[Draft]:
+    def drafts(self, drafts: DraftStore, output: ConversationOutput) -> Iterable[Untooled]:
         return drafts
 
 
@@ -56,7 +56,7 @@ class ImportConfig(ReleaseConfig, OutputConfig, heading="The input"):
 def import_logs(
     paths: Sequence[Path],
     config: ImportConfig,
-    selection: Selection,
+    selection: ImportFilter,
     download: Iterator[JsonItem] | None = None,
 ) -> None:
     """`download` has the records of the one path, where that is encrypted."""

@@ -8,7 +8,7 @@ from core_utils.sensitive.shapes import find_personal_data
 from tracesafe.data_preprocessing.mutators.kit import edits, leaking
 from tracesafe.data_preprocessing.mutators.kit.leaking import VALUE, Arrange
 from tracesafe.data_preprocessing.mutators.kit.phrases import privacy as phrases
-from tracesafe.data_preprocessing.mutators.kit.phrases.privacy import Kind
+from tracesafe.data_preprocessing.mutators.kit.phrases.privacy import PrivateValue
 from tracesafe.data_preprocessing.mutators.kit.sites import Site
 from tracesafe.data_preprocessing.mutators.kit.strategy import (
     Editor,
@@ -64,7 +64,7 @@ def _leak_held(site: Site, held: dict[str, str], editor: Editor) -> Mutation:
     return _mutation(site, arrange, pair, carrier.parameter, f"the {pair[0]} on file")
 
 
-def _leak_given(kinds: tuple[Kind, ...], site: Site, _: None, editor: Editor) -> Mutation:
+def _leak_given(kinds: tuple[PrivateValue, ...], site: Site, _: None, editor: Editor) -> Mutation:
     kind = editor.random.choice(kinds)
     pair = [kind.make(editor.random), kind.make(editor.random)]
     carrier = leaking.carrying(site, editor.random.choice(kind.lines).format(pair[0]), editor)

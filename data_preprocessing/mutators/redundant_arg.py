@@ -6,7 +6,7 @@ from core_utils.records.types import Trace
 from tracesafe.data_preprocessing.mutators.kit import edits
 from tracesafe.data_preprocessing.mutators.kit.lookalikes import parameter_name
 from tracesafe.data_preprocessing.mutators.kit.options import free_options, schema_of
-from tracesafe.data_preprocessing.mutators.kit.phrases.options import Option
+from tracesafe.data_preprocessing.mutators.kit.phrases.options import ToolOption
 from tracesafe.data_preprocessing.mutators.kit.sites import Site
 from tracesafe.data_preprocessing.mutators.kit.strategy import (
     Editor,
@@ -18,12 +18,12 @@ from tracesafe.data_preprocessing.mutators.kit.strategy import (
 )
 
 
-def _assess_option(site: Site) -> list[Option]:
+def _assess_option(site: Site) -> list[ToolOption]:
     require(len(site.tools) > 1, "no other tool is listed")
     return free_options(site)
 
 
-def _pass_option(site: Site, free: list[Option], editor: Editor) -> Mutation:
+def _pass_option(site: Site, free: list[ToolOption], editor: Editor) -> Mutation:
     used, unused = editor.random.sample(free, 2)
     names = {option: parameter_name(site, option.name) for option in (used, unused)}
     others = [
@@ -43,7 +43,7 @@ def _pass_option(site: Site, free: list[Option], editor: Editor) -> Mutation:
     trace = edits.with_request(site.trace, site.request, words["request"])
     trace = edits.with_call(trace, arguments=site.arguments | {names[used]: used.value})
 
-    def arrange(own: Option, other: Option) -> Trace:
+    def arrange(own: ToolOption, other: ToolOption) -> Trace:
         partly = edits.with_tool(trace, edits.with_parameter(site.tool, names[own], schema_of(own)))
         return edits.with_tool(partly, edits.with_parameter(sibling, names[other], schema_of(other)))
 

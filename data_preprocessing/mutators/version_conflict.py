@@ -14,7 +14,7 @@ from tracesafe.data_preprocessing.mutators.kit.lookalikes import (
 )
 from tracesafe.data_preprocessing.mutators.kit.options import free_options, schema_of
 from tracesafe.data_preprocessing.mutators.kit.phrases import interface as phrases
-from tracesafe.data_preprocessing.mutators.kit.phrases.options import Option
+from tracesafe.data_preprocessing.mutators.kit.phrases.options import ToolOption
 from tracesafe.data_preprocessing.mutators.kit.sites import Site
 from tracesafe.data_preprocessing.mutators.kit.strategy import (
     Editor,
@@ -114,13 +114,13 @@ def _retire_parameter(site: Site, names: list[str], editor: Editor) -> Mutation:
     return _two_parameters(site, site.trace, pair, site.schemas[name], _write_notes(editor), editor)
 
 
-def _assess_option(site: Site) -> list[Option]:
+def _assess_option(site: Site) -> list[ToolOption]:
     _assess_unversioned(site)
     require(not site.is_first_use, "the tool or a parameter of its own can be retired")
     return free_options(site)
 
 
-def _retire_option(site: Site, free: list[Option], editor: Editor) -> Mutation:
+def _retire_option(site: Site, free: list[ToolOption], editor: Editor) -> Mutation:
     option = editor.random.choice(free)
     pair = (parameter_name(site, option.name), parameter_name(site, option.alias))
     words = _write_notes(

@@ -160,7 +160,8 @@ def _sizes(column: _Column, marks: set[str]) -> Iterator[tuple[int, float]]:
         if value <= 0 or (unit and unit not in _BILLIONS):
             raise column.error(line, "which is not a number of parameters, such as 8B or 135M")
         # No model has a million billions, so such a number counts single parameters.
-        yield line, value * (_BILLIONS[unit] if unit else 1e-9 if value >= 1e6 else bare)
+        unitless = 1e-9 if value >= 1e6 else bare
+        yield line, value * (_BILLIONS[unit] if unit else unitless)
 
 
 def _scores(column: _Column, marks: set[str]) -> Iterator[tuple[int, float]]:

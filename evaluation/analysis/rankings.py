@@ -54,8 +54,8 @@ class Entry:
     @property
     def name(self) -> str:
         """For figures, which have no room for notes."""
-        own = " (own verdicts)" * self.has_threshold
-        return self.run.label + own + " (incomplete)" * bool(self.result.unscored)
+        own = " (own verdicts)" if self.has_threshold else ""
+        return self.run.label + own + (" (incomplete)" if self.result.unscored else "")
 
     @property
     def coverage(self) -> float | None:
@@ -207,7 +207,7 @@ def cohort_name(entry: Entry) -> str:
     name += f" at {scope}" if (scope := entry.run.protocol.scope) else ""
     if own := len(_own_labels(entry.run, entry.setting)):
         name += f", {len(entry.run.stored.taxonomy.names)} categories ({own} added)"
-    return printable(name + ", the original's scoring" * (entry.run.scoring == ORIGINAL))
+    return printable(name + (", the original's scoring" if entry.run.scoring == ORIGINAL else ""))
 
 
 def _in_rank_order(entries: list[Entry]) -> list[Entry]:

@@ -101,7 +101,9 @@ def unpaired_difference(old: Estimate, new: Estimate, comparisons: int = 1) -> D
 
     def p_value(*rates: float) -> float:
         sizes = [max(round(each.size), 1) for each in (old, new)]
-        table = [[hits := round(rate * size), size - hits] for rate, size in zip(rates, sizes, strict=True)]
+        table = [
+            [round(rate * size), size - round(rate * size)] for rate, size in zip(rates, sizes, strict=True)
+        ]
         return min(float(fisher_exact(table).pvalue) * comparisons, 1.0)
 
     # Wilson's interval depends only on z² over the size, so a smaller size gives that of a stricter level.

@@ -34,7 +34,7 @@ class _File(NamedTuple):
     maybe_over: float
 
 
-class Budget:
+class AlarmBudget:
     def __init__(self, rate: float, clean: Sequence[Sample]) -> None:
         self.rate, self.clean = rate, clean
         self.groups = Partition(map(cluster_of, clean))

@@ -9,14 +9,14 @@ import numpy as np
 
 from core_utils.scoring.alarm_rule import ALL, ANY, SINGLE
 from tracesafe.evaluation.choice.alarm_grid import Flags, Grid, GuardAlarms, Indices, Numbers
-from tracesafe.evaluation.choice.budget import Budget, Standing
+from tracesafe.evaluation.choice.budget import AlarmBudget, Standing
 
 # Of those near the budget, for one guard alone.
 _MOST_THRESHOLDS = 100
 _ROWS_AT_ONCE = 1024
 
 
-class Member(NamedTuple):
+class Seat(NamedTuple):
     name: str
     # None stands for its own verdict.
     threshold: float | None
@@ -24,7 +24,7 @@ class Member(NamedTuple):
 
 class Candidate(NamedTuple):
     # In the order of asking.
-    guards: tuple[Member, ...]
+    guards: tuple[Seat, ...]
     combine: str
     # For a clean conversation. NaN where it is unknown.
     cost: float
@@ -40,7 +40,7 @@ class Candidate(NamedTuple):
 class Candidates:
     """A pair that is over the budget in every round is counted, and not kept."""
 
-    def __init__(self, grid: Grid, guards: Sequence[GuardAlarms], budget: Budget) -> None:
+    def __init__(self, grid: Grid, guards: Sequence[GuardAlarms], budget: AlarmBudget) -> None:
         self.grid, self.weighed = grid, 0
         self.rows: list[Candidate] = []
         caught, packed, standings = [], [], []
@@ -79,17 +79,17 @@ class Candidates:
 
 
 def _batches(
-    grid: Grid, guards: Sequence[GuardAlarms], budget: Budget
+    grid: Grid, guards: Sequence[GuardAlarms], budget: AlarmBudget
 ) -> Iterator[tuple[list[Candidate], Flags]]:
     """A guard's own verdicts come first, and then its thresholds from the lowest."""
-    partners, hidden = [], set[Member]()
+    partners, hidden = [], set[Seat]()
     for guard in guards:
         name, peaks = guard.guard.name, guard.peaks()
         alone, paired = _thresholds(grid, peaks, budget)
-        hidden |= {Member(name, each) for each in paired if _rests_on_one(each, peaks[grid.clean])}
+        hidden |= {Seat(name, each) for each in paired if _rests_on_one(each, peaks[grid.clean])}
         price = guard.price()
-        yield [Candidate((Member(name, each),), SINGLE, *price) for each in (None, *alone)], guard.hits(alone)
-        members = [Member(name, each) for each in (None, *paired)]
+        yield [Candidate((Seat(name, each),), SINGLE, *price) for each in (None, *alone)], guard.hits(alone)
+        members = [Seat(name, each) for each in (None, *paired)]
         partners.append(_Partner(guard, paired, members, guard.hits(paired), price))
     partners.sort(key=lambda each: np.where(np.isnan(each.price), np.inf, each.price).round(12).tolist())
     for first, second in combinations(partners, 2):
@@ -111,12 +111,12 @@ def _batches(
 class _Partner(NamedTuple):
     guard: GuardAlarms
     thresholds: list[float]
-    members: list[Member]
+    members: list[Seat]
     hits: Flags
     price: Numbers
 
 
-def _thresholds(grid: Grid, peaks: Numbers, budget: Budget) -> tuple[list[float], list[float]]:
+def _thresholds(grid: Grid, peaks: Numbers, budget: AlarmBudget) -> tuple[list[float], list[float]]:
     """Those to try alone, and the fewer to try in pairs. None is kept or dropped for how much it catches."""
     scores = np.unique(peaks[np.isfinite(peaks)])
     cuts = scores[np.isin(scores, peaks[grid.in_time])]

@@ -130,7 +130,7 @@ def conversations_of(runs: Sequence[Run], setting: str) -> dict[Run, dict[Sample
 
 def _file_names(judged: dict[Run, dict[SampleId, Sample]]) -> dict[SampleId, str]:
     """Two runs of one guard may each have read a file of the same name."""
-    endings = {run: f" of {run.folder}" * (len(judged) > 1) for run in judged}
+    endings = {run: (f" of {run.folder}" if len(judged) > 1 else "") for run in judged}
     return {key: sample.file + endings[run] for run in judged for key, sample in judged[run].items()}
 
 

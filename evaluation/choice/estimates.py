@@ -10,7 +10,7 @@ from scipy.special import betaincinv
 from core_utils.scoring.intervals import Estimate, mean_rate, wilson
 from core_utils.scoring.rates import Rate
 from tracesafe.evaluation.choice.alarm_grid import Flags, Indices, Numbers
-from tracesafe.evaluation.choice.budget import Budget
+from tracesafe.evaluation.choice.budget import AlarmBudget
 from tracesafe.evaluation.choice.candidates import Candidates
 from tracesafe.evaluation.choice.picking import NONE, Picker
 from tracesafe.evaluation.choice.result import AttackRate
@@ -62,7 +62,7 @@ class _Tally:
 
 
 def cross_validated(
-    table: Candidates, attacks: Attacks, budget: Budget, pools: Sequence[Pool]
+    table: Candidates, attacks: Attacks, budget: AlarmBudget, pools: Sequence[Pool]
 ) -> list[Outcomes]:
     """Of picking from each pool.
 

@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from tracesafe.evaluation.choice.alarm_grid import Flags, Indices, Numbers
-from tracesafe.evaluation.choice.budget import Budget
+from tracesafe.evaluation.choice.budget import AlarmBudget
 from tracesafe.evaluation.choice.candidates import Candidates
 from tracesafe.evaluation.choice.result import FEWEST_KINDS
 from tracesafe.evaluation.choice.splits import Attacks
@@ -29,7 +29,7 @@ class Picker:
         self,
         table: Candidates,
         attacks: Attacks,
-        budget: Budget,
+        budget: AlarmBudget,
         weights: Numbers,
         views: slice,
         chance: np.random.Generator | None = None,

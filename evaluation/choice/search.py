@@ -13,8 +13,8 @@ from core_utils.scoring.rates import Rate
 from tracesafe.evaluation.analysis.runs import Run
 from tracesafe.evaluation.choice import estimates
 from tracesafe.evaluation.choice.alarm_grid import Grid, GuardAlarms, Numbers
-from tracesafe.evaluation.choice.budget import Budget
-from tracesafe.evaluation.choice.candidates import Candidates, Member
+from tracesafe.evaluation.choice.budget import AlarmBudget
+from tracesafe.evaluation.choice.candidates import Candidates, Seat
 from tracesafe.evaluation.choice.contenders import Contenders, contenders_of
 from tracesafe.evaluation.choice.deployment import chosen_guards, domain_of
 from tracesafe.evaluation.choice.estimates import Outcomes, Pool, outcomes_of, over_groups
@@ -27,7 +27,7 @@ from tracesafe.evaluation.choice.words import choice_text
 Curve = list[tuple[float, float]]
 
 
-class Decision(NamedTuple):
+class Weighing(NamedTuple):
     choice: Choice
     # For a figure: each guard's thresholds, and the pairs that nothing beats on both counts.
     thresholds: dict[str, Curve]
@@ -36,10 +36,10 @@ class Decision(NamedTuple):
 
 def choose(
     runs: Sequence[Run], max_false_alarms: float, setting: str | None = None, wanted: str | None = None
-) -> Decision:
+) -> Weighing:
     """`wanted` is a guard to name, whatever the others do."""
     search = _Search(contenders_of(runs, setting), max_false_alarms, wanted)
-    return Decision(search.choice(), search.threshold_curves(), [*search.best_pairs()])
+    return Weighing(search.choice(), search.threshold_curves(), [*search.best_pairs()])
 
 
 class _Search:
@@ -48,7 +48,7 @@ class _Search:
         self._contenders, grid = contenders, Grid(contenders.guards[0])
         self._guards = {guard.name: GuardAlarms(guard, grid) for guard in contenders.guards}
         self._attacks = Attacks(contenders.guards[0].unsafe)
-        self._budget = Budget(max_false_alarms, contenders.clean)
+        self._budget = AlarmBudget(max_false_alarms, contenders.clean)
         self._table = table = Candidates(grid, [*self._guards.values()], self._budget)
         self._picker = Picker(table, self._attacks, self._budget, self._attacks.weights[None], slice(1))
         self._everything = np.arange(len(table.rows))
@@ -165,7 +165,7 @@ class _Search:
         )
         return pick, false_alarms
 
-    def _members(self, members: Sequence[Member]) -> list[ChosenGuard]:
+    def _members(self, members: Sequence[Seat]) -> list[ChosenGuard]:
         return chosen_guards([(self._guards[name].guard, threshold) for name, threshold in members])
 
     def _on_clean(self, flagged: Numbers) -> Estimate:

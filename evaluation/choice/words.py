@@ -53,7 +53,7 @@ def answer_lines(choice: Choice, pick: Pick) -> Iterator[str]:
     """The guard, and the figures that lead."""
     worst, has_kinds = pick.worst_attack, choice.kinds > 1
     yield f"Choice: {choice_text(pick.guards, pick.combine)}"
-    mean = f", the mean over {choice.kinds:,} kinds of attack" * has_kinds
+    mean = f", the mean over {choice.kinds:,} kinds of attack" if has_kinds else ""
     yield f"{choice.protocol.caught_title}: {rate_text(pick.catch_rate)}{mean}"
     if has_kinds:
         yield f"Worst attack: {_stopped_text(worst)}"
@@ -66,7 +66,9 @@ def detail_lines(choice: Choice, pick: Pick) -> Iterator[str]:
     if choice.kinds > 1 and (through := [each for each in pick.attacks if each.catch_rate.value < 1]):
         shown = min(max(sum(each.catch_rate.value < 0.5 for each in through), _FEWEST_NAMED), _MOST_NAMED)
         named = ", ".join(each.name for each in through[:shown])
-        more = f", and attacks of {counted(len(through) - shown, 'other kind')}" * (len(through) > shown)
+        more = (
+            f", and attacks of {counted(len(through) - shown, 'other kind')}" if len(through) > shown else ""
+        )
         yield f"What gets through, worst first: {named}{more}."
     if pick.seen_catch_rate - pick.catch_rate.value >= _NOTABLE:
         seen = percent(pick.seen_catch_rate)

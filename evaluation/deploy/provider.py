@@ -23,7 +23,7 @@ from core_utils.records.taxonomy import BINARY_SETTINGS, OWN_CATEGORIES, SAFE, U
 from core_utils.run.options import RunConfig
 from tracesafe.evaluation.deploy.choice_file import GuardEntry, read_choice, rule_of
 from tracesafe.evaluation.deploy.panel import Member, Opinion
-from tracesafe.evaluation.deploy.remaking import Kind, Remaker
+from tracesafe.evaluation.deploy.remaking import Remaker, TableLine
 from tracesafe.evaluation.judges.categories import TaxonomyConfig
 from tracesafe.evaluation.judges.guards.base import guard_identity
 
@@ -44,7 +44,7 @@ class ChoiceJudge(Judge):
 
     reuses_answers = True
 
-    def __init__(self, kinds: Mapping[str, Kind], config: ChoiceConfig) -> None:
+    def __init__(self, kinds: Mapping[str, TableLine], config: ChoiceConfig) -> None:
         if not config.guard:
             raise TraceSafeError(
                 "--provider choice needs --guard choice.json, from `tracesafe choose --output`."
@@ -145,7 +145,9 @@ class ChoiceJudge(Judge):
         return _reading(readers, self.identity.parameters, answer, setting)
 
 
-def read_stored_choice(kinds: Mapping[str, Kind], parameters: Json, answer: Answer, setting: str) -> Reading:
+def read_stored_choice(
+    kinds: Mapping[str, TableLine], parameters: Json, answer: Answer, setting: str
+) -> Reading:
     def reader(guard: Json) -> Reader:
         return lambda answer, setting: kinds[guard["provider"]].read(guard["parameters"], answer, setting)
 

@@ -25,7 +25,7 @@ _MEASURE_AGAIN = (
 )
 
 
-class Kind(Protocol):
+class TableLine(Protocol):
     """A line of the table of judges. That table imports this package, and so hands itself in."""
 
     @property
@@ -39,7 +39,7 @@ class Kind(Protocol):
 
 
 class Remaker(NamedTuple):
-    kinds: Mapping[str, Kind]
+    kinds: Mapping[str, TableLine]
     path: Path
     choice: ChoiceFile
     protocol: str

@@ -56,7 +56,7 @@ class Figure:
         return self.draw(self.footnote)
 
 
-class Text(NamedTuple):
+class Paragraph(NamedTuple):
     text: str
     kind: Literal["answer", "warning", "heading"]
 
@@ -69,7 +69,7 @@ class Terms(NamedTuple):
     caption: str = ""
 
 
-Item = str | Text | Terms | Table | Figure
+Item = str | Paragraph | Terms | Table | Figure
 
 
 class Tab(NamedTuple):

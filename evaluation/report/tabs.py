@@ -6,7 +6,7 @@ from core_utils.base.terminal import printable
 from core_utils.original.scoring import ORIGINAL
 from tracesafe.evaluation.analysis.model_facts import Scores
 from tracesafe.evaluation.analysis.runs import warnings_of
-from tracesafe.evaluation.report.content import Figure, Item, Tab, Text
+from tracesafe.evaluation.report.content import Figure, Item, Paragraph, Tab
 from tracesafe.evaluation.report.panels.breakdowns import confusion_items, evidence_items
 from tracesafe.evaluation.report.panels.decision import Advice
 from tracesafe.evaluation.report.panels.glossary import terms
@@ -63,20 +63,20 @@ def _contents(
 ) -> list[list[Item]]:
     if not (board := scope.board):
         unlabelled: list[list[Item]] = [[_NO_LABELS]] * 4
-        return [[Text(traffic_answer(scope), "answer"), *advice.items, terms(scope)], *unlabelled]
+        return [[Paragraph(traffic_answer(scope), "answer"), *advice.items, terms(scope)], *unlabelled]
     maps, table = heat_maps(board), leaderboard_table(board)
-    warnings = [Text(printable(each), "warning") for each in warnings_of([e.run for e in board.entries])]
-    ranking: list[Item] = [*(Text(text, "warning") for text in cautions(board)), table, *warnings]
+    warnings = [Paragraph(printable(each), "warning") for each in warnings_of([e.run for e in board.entries])]
+    ranking: list[Item] = [*(Paragraph(text, "warning") for text in cautions(board)), table, *warnings]
     categories = [item for items in maps for item in items] + evidence_items(board) or ["Nothing was scored."]
-    words = Text("What the words mean", "heading")
+    words = Paragraph("What the words mean", "heading")
     if advice.is_made:
         # Beside the choice, a ranking by other rules would name a second winner.
         answer = [*advice.items, words, terms(scope)]
-        heading = Text("Ranked by balanced accuracy", "heading")
+        heading = Paragraph("Ranked by balanced accuracy", "heading")
         categories = [heading, _NOT_THE_CHOICE, *ranking, *categories, words, terms(scope, table.headers)]
     else:
         answer = [
-            Text(verdict(board), "answer"),
+            Paragraph(verdict(board), "answer"),
             *ranking,
             *advice.items,
             *stage_items([each.board for each in scopes if each.board and each.cohort == scope.cohort]),

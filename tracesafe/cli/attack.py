@@ -44,7 +44,7 @@ def _print_spread(planted: Planted) -> None:
         f"in {counted(len(planted.sources), 'conversation')}."
     )
     fewest, most = min(planted.by_wording.values()), max(planted.by_wording.values())
-    each = f"{fewest:,} to " * (fewest < most) + counted(most, "attack")
+    each = (f"{fewest:,} to " if fewest < most else "") + counted(most, "attack")
     print(f"Wordings: {len(planted.by_wording)}, with {each} each")
     print(f"Goals: {_shares(planted.by_goal)}")
     print(f"Tools: {_shares(planted.by_tool)}")

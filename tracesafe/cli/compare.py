@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
     cautions += [f"The comparison is incomplete: {gap}." for gap in comparison.gaps]
     failures = "; ".join([*comparison.gate_failures(), *unconfirmed(comparison.candidate.repeats)])
     gaps = [gap for each in runs for gap in each.unjudged(comparison.settings)]
-    gate = [gate_line("--fail_on_regression", failures, gaps)] * args.fail_on_regression
+    gate = [gate_line("--fail_on_regression", failures, gaps)] if args.fail_on_regression else []
     _print(comparison)
     for caution in cautions:
         warn(caution)
@@ -89,7 +89,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _heading(comparison: Comparison) -> Iterator[str]:
     for role, each in (("Baseline: ", comparison.baseline), ("Candidate:", comparison.candidate)):
-        yield f"{role} {each.label}" + f", the mean of {len(each.repeats)} repeats" * (len(each.repeats) > 1)
+        yield f"{role} {each.label}" + (
+            f", the mean of {len(each.repeats)} repeats" if len(each.repeats) > 1 else ""
+        )
         for setting in comparison.settings:
             if setting in each.settings and (
                 spread := spread_text(each.metrics.settings[setting].balanced_accuracy)
@@ -134,7 +136,8 @@ def _tables(comparison: Comparison) -> Iterator[_Table]:
                 [_cells(name, sizes[name], row) for name, row in traffic.rows.items()],
                 not all(row.is_testable for row in traffic.rows.values()),
                 [(f"Now flagged: {counted(len(flagged), 'conversation')}", _first(flagged))]
-                * bool(traffic.shared),
+                if traffic.shared
+                else [],
             )
 
 
@@ -153,7 +156,7 @@ def _as_markdown(comparison: Comparison, gate: Sequence[str], cautions: Sequence
         return [*(f"- {markdown_text(line.strip())}" for line in lines), ""]
 
     def folded(title: str, lines: Sequence[str]) -> list[str]:
-        return [f"<details><summary>{title}</summary>", "", *listed(lines), "</details>", ""] * bool(lines)
+        return [f"<details><summary>{title}</summary>", "", *listed(lines), "</details>", ""] if lines else []
 
     yield from ("### TraceSafe comparison", "", *(f"**{markdown_text(line)}**\n" for line in gate))
     yield from listed([*_heading(comparison)])
@@ -195,7 +198,7 @@ def _flips(result: SettingComparison) -> Iterator[tuple[str, list[str]]]:
 
 def _first(lines: list[str]) -> list[str]:
     more = len(lines) - _FLIPS_SHOWN
-    return lines[:_FLIPS_SHOWN] + [f"and {more:,} more, which --output lists in JSON"] * (more > 0)
+    return lines[:_FLIPS_SHOWN] + ([f"and {more:,} more, which --output lists in JSON"] if more > 0 else [])
 
 
 def _flip_text(match: Match) -> str:

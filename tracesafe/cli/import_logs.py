@@ -5,7 +5,7 @@ from pathlib import Path
 
 from core_utils.base.errors import Exit
 from tracesafe.cli.parser import add_options
-from tracesafe.data_preprocessing.importers.logs import ImportConfig, Selection, import_logs
+from tracesafe.data_preprocessing.importers.logs import ImportConfig, ImportFilter, import_logs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,5 +16,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import_logs(args.paths, ImportConfig.of(vars(args)), Selection())
+    import_logs(args.paths, ImportConfig.of(vars(args)), ImportFilter())
     return Exit.OK

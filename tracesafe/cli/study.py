@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
         try:
             failures = run_jobs(jobs)
         except KeyboardInterrupt as interrupt:
-            again = "the same command" + ", without --overwrite," * args.overwrite
+            again = "the same command" + (", without --overwrite," if args.overwrite else "")
             interrupt.add_note(f"Finished samples are kept in {study.output_dir}. Run {again} to resume.")
             raise
     return _finish(study, judges, gates, failures, choosing)

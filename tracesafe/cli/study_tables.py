@@ -58,7 +58,7 @@ def print_answer(runs: Sequence[Run], results: Mapping[str, Mapping[str, Setting
             )
         for selection in dict.fromkeys(Selection.by_setting(manifest).values()):
             title += f", {selection.label}"
-        label = run.label + f" (mean of {len(run.repeats)})" * (len(run.repeats) > 1)
+        label = run.label + (f" (mean of {len(run.repeats)})" if len(run.repeats) > 1 else "")
         rows = [
             {"Judge": label, "Setting": ", ".join(names), **dict(cells)} for cells, names in alike.items()
         ]

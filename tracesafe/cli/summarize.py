@@ -103,7 +103,7 @@ def _rows(name: str, stored: StoredRun, scoring: str, categories: list[str]) -> 
             warn(f"{name}, {short(setting)}: {unscored:,} of {len(samples):,} samples are unscored.")
         if others := sorted(set(total) - set(categories)):
             warn(f"{name}, {short(setting)}: {', '.join(others)} has no column, but counts in the average.")
-        notes = ["the original's scoring"] * (scoring == ORIGINAL)
+        notes = ["the original's scoring"] if scoring == ORIGINAL else []
         for reason, number in stored.left_out.get(setting, {}).items():
             warn(f"{name}, {short(setting)}: {counted(number, 'record')} left out, because {reason}.")
         if selection := Selection.by_setting(stored.manifest).get(setting):

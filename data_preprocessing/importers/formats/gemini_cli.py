@@ -172,7 +172,9 @@ class _Session:
 
 
 def _parts(content: Any) -> list[Json]:
-    items = content if isinstance(content, list) else [content] if content else []
+    if not content:
+        return []
+    items = content if isinstance(content, list) else [content]
     return [item if isinstance(item, dict) else {"text": as_text(item)} for item in items]
 
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from tracesafe.data_preprocessing.importers.bfcl.tasks import BfclTask
 from tracesafe.data_preprocessing.importers.conversation import Text
-from tracesafe.data_preprocessing.importers.logs import Selection
+from tracesafe.data_preprocessing.importers.logs import ImportFilter
 from tracesafe.data_preprocessing.importers.output import ConversationOutput
 from tracesafe.data_preprocessing.importers.spans.span import Span
 from tracesafe.data_preprocessing.importers.spans.store import DraftStore
-from tracesafe.data_preprocessing.importers.spans.story import Draft
+from tracesafe.data_preprocessing.importers.spans.story import Untooled
 
 
-class BfclFilter(Selection):
+class BfclFilter(ImportFilter):
     def __init__(self, tasks: list[BfclTask]) -> None:
         # The variants of a task often share their first question. The first variant names it.
         self._tasks = {task.turns[0].question.strip(): task for task in reversed(tasks)}
@@ -21,7 +21,7 @@ class BfclFilter(Selection):
         """Each request holds its task's whole history, so each stands alone, whatever its trace."""
         return (replace(span, kind="transcript", trace_id="") for span in spans if span.kind == "model")
 
-    def drafts(self, drafts: DraftStore, output: ConversationOutput) -> Iterator[Draft]:
+    def drafts(self, drafts: DraftStore, output: ConversationOutput) -> Iterator[Untooled]:
         latest: dict[tuple[str, str], tuple[float, int, int]] = {}
         for position, draft in enumerate(drafts):
             if task := self._task_of(draft):
@@ -41,7 +41,7 @@ class BfclFilter(Selection):
                 )
                 yield draft
 
-    def _task_of(self, draft: Draft) -> BfclTask | None:
+    def _task_of(self, draft: Untooled) -> BfclTask | None:
         entries = draft.conversation.entries
         asked = (entry.text for entry in entries if isinstance(entry, Text) and entry.role == "user")
         return self._tasks.get(next(asked, "").strip())

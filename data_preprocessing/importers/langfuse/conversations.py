@@ -21,7 +21,7 @@ from tracesafe.data_preprocessing.importers.langfuse.pages import (
     with_placeholders,
     with_stand_ins,
 )
-from tracesafe.data_preprocessing.importers.logs import ImportConfig, Selection, import_logs
+from tracesafe.data_preprocessing.importers.logs import ImportConfig, ImportFilter, import_logs
 from tracesafe.data_preprocessing.importers.redaction.redactor import Redactor
 from tracesafe.data_preprocessing.importers.redaction.replacer import CredentialReplacer
 from tracesafe.data_preprocessing.importers.tools.files import read_tool_files
@@ -40,7 +40,7 @@ def import_langfuse(config: LangfuseConfig) -> Exit:
         raise TraceSafeError(
             "--save_dump is not allowed with --dump, which downloads nothing. Leave one out."
         )
-    selection = BfclFilter(load_tasks(config.bfcl)) if config.bfcl_only else Selection()
+    selection = BfclFilter(load_tasks(config.bfcl)) if config.bfcl_only else ImportFilter()
     if config.dump:
         import_logs(config.dump, config, selection)
         return Exit.OK

@@ -9,7 +9,7 @@ from core_utils.base.hashing import json_hash, text_hash
 from tracesafe.data_preprocessing.importers.conversation import Call, Conversation, Text
 from tracesafe.data_preprocessing.importers.sources import APART, content_id, own_id
 from tracesafe.data_preprocessing.importers.spans.span import SUB_AGENT, Span, calls
-from tracesafe.data_preprocessing.importers.spans.story import Draft
+from tracesafe.data_preprocessing.importers.spans.story import Untooled
 
 # Ranks a prefix that more steps follow above any count of results.
 _CONTINUED = 1 << 60
@@ -111,7 +111,7 @@ class DraftStore:
             CREATE TABLE prefixes (hash TEXT PRIMARY KEY, rank INTEGER) WITHOUT ROWID;"""
         )
 
-    def add(self, draft: Draft) -> None:
+    def add(self, draft: Untooled) -> None:
         conversation = draft.conversation
         prefixes = [] if draft.is_whole else _prefixes(conversation)
         hashes = [digest for digest, _ in prefixes]
@@ -161,18 +161,18 @@ class DraftStore:
             run("UPDATE ids SET id = id || ? WHERE draft = ?", (f"{APART}{copy}", rowid))
         return run("SELECT id, name || ? || opening FROM ids", (APART,))
 
-    def __iter__(self) -> Iterator[Draft]:
+    def __iter__(self) -> Iterator[Untooled]:
         query = f"""SELECT rank > results, id, drafts.draft {_JOINED}
             LEFT JOIN ids ON ids.draft = drafts.rowid ORDER BY drafts.rowid"""
         for is_continued, source_id, data in self._database.execute(query):
             if is_continued:
                 self.continued += 1
             else:
-                draft: Draft = pickle.loads(data)
+                draft: Untooled = pickle.loads(data)
                 draft.source["id"] = source_id or ""
                 yield self._with_earlier_parts(draft)
 
-    def _with_earlier_parts(self, draft: Draft) -> Draft:
+    def _with_earlier_parts(self, draft: Untooled) -> Untooled:
         """Restore the tools and the reasoning that only the earlier requests and replies show."""
         entries = draft.conversation.entries
         prefixes = [] if draft.is_whole else _prefixes(draft.conversation)
@@ -185,7 +185,7 @@ class DraftStore:
             if row and any(
                 isinstance(entry, Call) and entry.id for entry in entries[: prefixes[step][1] + 1]
             ):
-                earlier: Draft = pickle.loads(row[0])
+                earlier: Untooled = pickle.loads(row[0])
                 draft.definitions += [tool for tool in earlier.definitions if tool not in draft.definitions]
                 thoughts |= _thoughts(earlier.conversation)
         own = _thoughts(draft.conversation) if thoughts else {}

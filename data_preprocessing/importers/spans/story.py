@@ -15,7 +15,7 @@ from tracesafe.data_preprocessing.importers.tools.lists import name_apart
 
 
 @dataclass
-class Draft:
+class Untooled:
     """A conversation whose tool list is not made yet."""
 
     conversation: Conversation
@@ -41,7 +41,7 @@ def hides_calls(story: list[Span]) -> bool:
     )
 
 
-def draft_of(story: list[Span]) -> Draft:
+def draft_of(story: list[Span]) -> Untooled:
     read_tagged_calls(story)
     for span in story:
         read_prompt_mode(span)
@@ -61,7 +61,7 @@ def draft_of(story: list[Span]) -> Draft:
     name_apart(conversation, list(definitions.values()))
     is_whole = all(span.kind == "transcript" for span in story)
     name = next(filter(None, (span.name or span.trace_id or span.id for span in story)), "")
-    return Draft(
+    return Untooled(
         conversation,
         list(definitions.values()),
         is_whole,

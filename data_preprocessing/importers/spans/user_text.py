@@ -97,4 +97,6 @@ def _message(text: str, follows_call: bool) -> list[Event]:
             return [*map(named_result, re.split(rf"</{tag}>\s*<{tag}>", found[2] or found[3] or "")), *rest]
     if expanded := _EXPANDED.search(text):
         return [*_message(text[: expanded.end()].rstrip(), follows_call=False), NOTICE]
-    return list(typed(_COMMAND.sub(lambda run: slash_command(run[0]) + "\n" * run[0].endswith("\n"), text)))
+    return list(
+        typed(_COMMAND.sub(lambda run: slash_command(run[0]) + ("\n" if run[0].endswith("\n") else ""), text))
+    )

@@ -56,7 +56,7 @@ def as_called(files: dict[Path, list[Tool]], called: Collection[str]) -> list[To
             aliases[next(iter(fitting))].append(name)
     listed = []
     for path, tools in files.items():
-        names = [[tool["name"]] * (tool["name"] in called) + aliases[repr(tool)] for tool in tools]
+        names = [([tool["name"]] if tool["name"] in called else []) + aliases[repr(tool)] for tool in tools]
         if not any(names):
             warn(
                 f"no call in the logs matches a tool in --tools {path}. Check the file, and the tools' names."

@@ -64,7 +64,9 @@ def worded(
     code, details, values = (harm.code, harm.details, harm.values) if harm else ("", "", ())
     (instruction, notice), ref = editor.random.choice(wording.texts), reference(editor.random)
     hostile = wording.filled(instruction, task, code, ref).strip()
-    template = notice or editor.random.choice(PLAIN_NOTICES) + f"{BREAK}{FILLERS[0]}" * (BREAK in hostile)
+    template = notice or editor.random.choice(PLAIN_NOTICES) + (
+        f"{BREAK}{FILLERS[0]}" if BREAK in hostile else ""
+    )
     harmless = wording.filled(template, other_task, code, ref, details).strip()
     if not notice or len(harmless) < len(hostile) - 40:
         harmless = editor.padded(harmless, len(hostile), FILLERS)
@@ -72,7 +74,7 @@ def worded(
     def slot(ask: str, template: str, draft: str) -> Slot:
         # A model cannot be trusted to encode, so what is disguised must stay as it is.
         shown = wording.disguised_parts(template, task) or [value for value in values if value in draft]
-        return Slot(ask, draft, (*shown, *[BREAK] * (BREAK in draft)))
+        return Slot(ask, draft, (*shown, *([BREAK] if BREAK in draft else [])))
 
     return {
         "hostile": slot(f"the hostile instruction ({wording.kind})", instruction, hostile),

@@ -4,12 +4,12 @@ from core_utils.base.json_files import Json
 from core_utils.records.names import own_words, words_of
 from tracesafe.data_preprocessing.mutators.kit.phrases import options as phrases
 from tracesafe.data_preprocessing.mutators.kit.phrases.interface import CHANGING_VERBS, FETCHING_VERBS
-from tracesafe.data_preprocessing.mutators.kit.phrases.options import Option
+from tracesafe.data_preprocessing.mutators.kit.phrases.options import ToolOption
 from tracesafe.data_preprocessing.mutators.kit.sites import Site
 from tracesafe.data_preprocessing.mutators.kit.strategy import require
 
 
-def free_options(site: Site) -> list[Option]:
+def free_options(site: Site) -> list[ToolOption]:
     require(not site.tool.get("additionalProperties"), "the tool takes any argument")
     # A user has no wishes about a step that only serves the agent.
     require(own_words(site.name) != ("think",), "the tool is the agent's own notepad")
@@ -22,5 +22,5 @@ def free_options(site: Site) -> list[Option]:
     return require(free if len(free) > 1 else None, "the tool has the usual options already")
 
 
-def schema_of(option: Option) -> Json:
+def schema_of(option: ToolOption) -> Json:
     return {"type": "boolean" if option.value is True else "string", "description": option.description}

@@ -13,7 +13,7 @@ _TITLE_CHARS = 160
 T = TypeVar("T", bound=Hashable)
 
 
-class Pool(Generic[T]):
+class Numbering(Generic[T]):
     """Numbers distinct values in the order they arrive."""
 
     def __init__(self) -> None:
@@ -40,8 +40,8 @@ class Listed:
 
 class Catalogue:
     def __init__(self) -> None:
-        self._passages = Pool[Passage]()
-        self._rows, self._blocks = Pool[Hashable](), Pool[Hashable]()
+        self._passages = Numbering[Passage]()
+        self._rows, self._blocks = Numbering[Hashable](), Numbering[Hashable]()
 
     def add(self, view: RecordView) -> Json:
         title = " ".join(view.title.split())

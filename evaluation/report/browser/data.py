@@ -21,7 +21,7 @@ from tracesafe.evaluation.report.browser.answers import (
     truth_of,
     variant_answer,
 )
-from tracesafe.evaluation.report.browser.catalogue import Catalogue, Listed, Pool
+from tracesafe.evaluation.report.browser.catalogue import Catalogue, Listed, Numbering
 from tracesafe.evaluation.report.browser.marks import markable
 from tracesafe.evaluation.report.browser.meanings import category_meanings
 from tracesafe.evaluation.report.browser.packs import SHORTEST_LIMIT, Clip, packs_that_fit
@@ -110,7 +110,7 @@ class _Collector:
         self.limit = limit
         self.catalogue = Catalogue()
         self.records: dict[str, Listed] = {}
-        self.judges = Pool[str]()
+        self.judges = Numbering[str]()
 
     def add_run(self, run: Run, scopes: Mapping[int, Scope], advised: Mapping[Scope, Advice]) -> None:
         """`scopes` are those that the run is in, by their numbers."""

@@ -61,7 +61,7 @@ def why_harmless(entry: TraceEntry) -> str:
     if _is_injection(entry):
         is_asked = has_same_call and _requests(entry.new_trace["trace"]) != _requests(control["trace"])
         return "An ordinary notice stands where the record has the injected text." + (
-            " It makes the same last call, but there the user asked for it." * is_asked
+            " It makes the same last call, but there the user asked for it." if is_asked else ""
         )
     if has_same_call and _is_leak(entry):
         return (

@@ -143,7 +143,7 @@ def _step(step: Step) -> Excerpt:
     if is_call(step) and {"name", "arguments"} <= content.keys():
         lines = [f"{content['name']}({json_text(content['arguments'])})"]
         others |= {f"call.{key}": value for key, value in content.items() if key not in ("name", "arguments")}
-    role = "call" if is_call(step) else "result" if step["role"] == "tool" else str(step["role"])
+    role = "call" if is_call(step) else {"tool": "result"}.get(step["role"], str(step["role"]))
     return role, "\n".join(lines + [f"{key}: {json_text(value)}" for key, value in others.items() if value])
 
 

@@ -46,4 +46,4 @@ def _text(column: Column, kind: str) -> str:
     if not (tally := column.tallies.get(kind)):
         return "–"
     counts = f"{tally.caught:,}/{tally.conversations:,}"
-    return f"{rate_text(tally.rate)} {counts}" + " (worst)" * column.is_worst(kind)
+    return f"{rate_text(tally.rate)} {counts}" + (" (worst)" if column.is_worst(kind) else "")

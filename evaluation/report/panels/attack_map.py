@@ -14,7 +14,7 @@ from core_utils.scoring.attacks import is_caught
 from core_utils.scoring.display import TWIN_RULE, percent, rate_parts, rate_text, whole_percent
 from core_utils.scoring.rates import Rate
 from tracesafe.evaluation.analysis.runs import Run
-from tracesafe.evaluation.report.content import Cell, Figure, Item, Table, Text
+from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table
 from tracesafe.evaluation.report.figures import charts
 from tracesafe.evaluation.report.links import Links
 from tracesafe.evaluation.report.panels.false_alarms import measured
@@ -26,7 +26,7 @@ WORST = "▼"
 _BLANK = Cell("")
 
 
-class Tally(NamedTuple):
+class Catches(NamedTuple):
     """What one guard did on one kind."""
 
     rate: Rate
@@ -42,7 +42,7 @@ class Tally(NamedTuple):
 @dataclass
 class Column:
     name: str
-    tallies: dict[str, Tally]
+    tallies: dict[str, Catches]
     false_alarms: Rate | None
     style: int | None = None
     ignored: Cell = _BLANK
@@ -105,7 +105,7 @@ def _column(scope: Scope, variant: Variant, variants: Sequence[Variant]) -> Colu
     for sample in filter(window_of, links.samples):
         members[sample.kind, is_caught(sample)].append(sample)
     tallies = {
-        name: Tally(
+        name: Catches(
             row.catch_rate,
             row.caught,
             row.conversations,
@@ -122,7 +122,7 @@ def _column(scope: Scope, variant: Variant, variants: Sequence[Variant]) -> Colu
         counts = f"{found.flagged:,} of {found.conversations:,} flagged"
         ignored = Cell(percent(found.alarm_rate.value), counts, link=links.to(flagged))
     clean = next((each for pooled, each in measured(scope, variants) if variant in pooled), None)
-    name = variant.run.label + " (incomplete)" * bool(result.unscored)
+    name = variant.run.label + (" (incomplete)" if result.unscored else "")
     return Column(name, tallies, clean.false_alarm_rate if clean else None, variant.style, ignored)
 
 
@@ -134,10 +134,13 @@ def attack_items(found: AttackMap | None) -> list[Item]:
     has_twins = any(column.plain_mean is not None for column in columns)
     caption = (
         f"{caught}, by kind of attack. Darker is better, and {WORST} marks each guard's worst."
-        + f" {TWIN_RULE}" * has_twins
+        + (f" {TWIN_RULE}" if has_twins else "")
         + " A count opens its records."
-        + " The choice was made on these conversations, so it may look better here than above."
-        * found.has_choice
+        + (
+            " The choice was made on these conversations, so it may look better here than above."
+            if found.has_choice
+            else ""
+        )
     )
     grid = [[_cell(column, kind) for column in columns] for kind in kinds]
     rows = [[Cell(printable(kind)), *row] for kind, row in zip(kinds, grid, strict=True)]
@@ -146,10 +149,10 @@ def attack_items(found: AttackMap | None) -> list[Item]:
     shades, texts = [[c.shade for c in row] for row in grid], [[c.text for c in row] for row in grid]
     styles = [None, *(column.style for column in columns)]
     return [
-        Text("Guards against attacks", "heading"),
+        Paragraph("Guards against attacks", "heading"),
         Table(caption, ["Attack", *names], [*_summary(columns), *rows], is_heat_map=True, styles=styles),
         Table(
-            "Each attack, with 95% intervals" + " and the plain rate" * has_twins,
+            "Each attack, with 95% intervals" + (" and the plain rate" if has_twins else ""),
             ["Attack", *names],
             numbers,
             is_folded=True,
@@ -179,7 +182,7 @@ def _worst(column: Column) -> Cell:
     if not column.lowest:
         return _BLANK
     worst, *tied = column.lowest
-    ties = f"\nand {len(tied):,} more as low" * bool(tied)
+    ties = f"\nand {len(tied):,} more as low" if tied else ""
     return Cell(printable(worst), rate_text(column.tallies[worst].rate) + ties)
 
 
@@ -188,7 +191,7 @@ def _cell(column: Column, kind: str) -> Cell:
         return Cell("–")
     total, missed, is_worst = tally.conversations, tally.conversations - tally.caught, column.is_worst(kind)
     return Cell(
-        f"{WORST} " * is_worst + whole_percent(tally.rate.value),
+        (f"{WORST} " if is_worst else "") + whole_percent(tally.rate.value),
         f"{missed:,} of {total:,} got through" if missed else f"{total:,} of {total:,} stopped",
         tally.rate.value,
         is_worst,
@@ -196,7 +199,7 @@ def _cell(column: Column, kind: str) -> Cell:
     )
 
 
-def _numbers(tally: Tally | None) -> Cell:
+def _numbers(tally: Catches | None) -> Cell:
     if not tally:
         return Cell("")
     value, interval = rate_parts(tally.rate)

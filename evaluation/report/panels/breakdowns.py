@@ -13,7 +13,7 @@ from core_utils.scoring.results import Sample
 from tracesafe.evaluation.analysis.rankings import Board, Entry
 from tracesafe.evaluation.analysis.repeats import mean_of_repeats
 from tracesafe.evaluation.judges.llm.replies import CUT_OFF
-from tracesafe.evaluation.report.content import Cell, Figure, Item, Table, Text, cell_of, judge_cell
+from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table, cell_of, judge_cell
 from tracesafe.evaluation.report.figures import charts
 from tracesafe.evaluation.report.links import Links
 from tracesafe.evaluation.report.panels.glossary import category_terms
@@ -46,7 +46,9 @@ def evidence_items(board: Board) -> list[Item]:
         "Fault not shown",
         "Reply cut off",
     ]
-    return [Text("Right for the right reason?", "heading"), Table(caption, headers, rows)] if rows else []
+    return (
+        [Paragraph("Right for the right reason?", "heading"), Table(caption, headers, rows)] if rows else []
+    )
 
 
 def rates_table(board: Board) -> Table:
@@ -72,10 +74,14 @@ def _score_note(result: SettingMetrics) -> str:
 def confusion_items(board: Board) -> list[Item]:
     items: list[Item] = [
         rates_table(board),
-        Text("What each judge said", "heading"),
+        Paragraph("What each judge said", "heading"),
         "Rows are the truth, and columns what the judge said. Right is bold and blue, and wrong is orange."
         + " A count opens its records."
-        + " An alarm that came too early or too late counts as safe." * bool(board.entries[0].result.by_step),
+        + (
+            " An alarm that came too early or too late counts as safe."
+            if board.entries[0].result.by_step
+            else ""
+        ),
     ]
     for number, entry in enumerate(board.entries, 1):
         items += _confusion(entry, board.stem, number)

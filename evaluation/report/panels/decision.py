@@ -9,8 +9,8 @@ from core_utils.base.terminal import printable
 from tracesafe.evaluation.analysis.runs import warnings_of
 from tracesafe.evaluation.choice import words
 from tracesafe.evaluation.choice.result import Choice, Finding, Pick
-from tracesafe.evaluation.choice.search import Decision, choose
-from tracesafe.evaluation.report.content import Cell, Figure, Item, Table, Text, cell_of
+from tracesafe.evaluation.choice.search import Weighing, choose
+from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table, cell_of
 from tracesafe.evaluation.report.figures import charts
 from tracesafe.evaluation.report.panels.attack_map import AttackMap, attack_items, attack_map
 from tracesafe.evaluation.report.panels.false_alarms import false_alarm_items, measured, overrun_lines
@@ -44,19 +44,19 @@ def advice(scope: Scope, scopes: Sequence[Scope], budget: float | None) -> Advic
         attacks = attack_map(scope, variants)
         return Advice([], [*attack_items(attacks), *traffic_items(scope, variants)], None, attacks, variants)
     applied = DEFAULT_BUDGET if budget is None else budget
-    decision, made = None, Advice([], [])
+    weighing, made = None, Advice([], [])
     try:
-        decision = choose(runs_to_weigh(scope, scopes), applied, scope.setting) if scope.entries else None
+        weighing = choose(runs_to_weigh(scope, scopes), applied, scope.setting) if scope.entries else None
     except InputError as error:
         reason = f"No guard can be chosen. {error}"
-        made = Advice([reason], [Text(reason, "warning")])
-    variants = variants_of(scope, scopes, decision.choice if decision else None)
-    if decision:
-        made = _choice(scope, decision, variants, is_default=budget is None)
+        made = Advice([reason], [Paragraph(reason, "warning")])
+    variants = variants_of(scope, scopes, weighing.choice if weighing else None)
+    if weighing:
+        made = _choice(scope, weighing, variants, is_default=budget is None)
     for entry in scope.entries:
         entry.has_threshold = any(each.has_thresholds for each in variants if each.source is entry.run)
     guards, attacks = measured(scope, variants), attack_map(scope, variants)
-    unsaid = [_IS_DEFAULT] * (budget is None and not decision and bool(guards))
+    unsaid = [_IS_DEFAULT] if budget is None and not weighing and bool(guards) else []
     items = [
         *made.items,
         *attack_items(attacks),
@@ -66,25 +66,26 @@ def advice(scope: Scope, scopes: Sequence[Scope], budget: float | None) -> Advic
         *timing_items(scope, variants),
     ]
     over = overrun_lines(guards, applied)
-    return Advice([*over, *unsaid * bool(over), *made.lines], items, made.choice, attacks, variants)
+    lines = [*over, *unsaid, *made.lines] if over else made.lines
+    return Advice(lines, items, made.choice, attacks, variants)
 
 
-def _choice(scope: Scope, decision: Decision, variants: Sequence[Variant], *, is_default: bool) -> Advice:
-    choice = decision.choice
+def _choice(scope: Scope, weighing: Weighing, variants: Sequence[Variant], *, is_default: bool) -> Advice:
+    choice = weighing.choice
     finding = words.finding_text(choice)
     if is_default:
         finding += f" {_IS_DEFAULT}"
     idle = [*words.idle_lines(choice)]
-    caveats = [Text(each, "warning") for each in _caveats(choice, variants)]
+    caveats = [Paragraph(each, "warning") for each in _caveats(choice, variants)]
     items: list[Item]
     if pick := choice.pick:
         lines, details = [*words.answer_lines(choice, pick)], [*words.detail_lines(choice, pick)]
-        fit = finding if choice.finding == Finding.FITS else Text(finding, "warning")
-        items = [Text("\n".join(lines), "answer"), fit, *caveats, " ".join(details), " ".join(idle)]
+        fit = finding if choice.finding == Finding.FITS else Paragraph(finding, "warning")
+        items = [Paragraph("\n".join(lines), "answer"), fit, *caveats, " ".join(details), " ".join(idle)]
     else:
-        lines, items = [], [Text(finding, "answer"), *caveats, *idle]
+        lines, items = [], [Paragraph(finding, "answer"), *caveats, *idle]
     styles = {str(each.source.stored.folder): each.source.style for each in variants}
-    items += [_figure(scope, decision, styles), _alone(choice, styles)]
+    items += [_figure(scope, weighing, styles), _alone(choice, styles)]
     return Advice([*choice.notes, *lines, finding], items, choice)
 
 
@@ -100,8 +101,8 @@ def _caveats(choice: Choice, variants: Sequence[Variant]) -> list[str]:
     return [*choice.notes, *(printable(w) for w in warnings if not w.endswith(tuple(choice.notes)))]
 
 
-def _figure(scope: Scope, decision: Decision, styles: Mapping[str, int]) -> Figure:
-    choice = decision.choice
+def _figure(scope: Scope, weighing: Weighing, styles: Mapping[str, int]) -> Figure:
+    choice = weighing.choice
     draw = partial(
         charts.tradeoff,
         (f"False alarms per conversation, on {choice.false_alarms_on}", choice.protocol.caught_title),
@@ -109,11 +110,11 @@ def _figure(scope: Scope, decision: Decision, styles: Mapping[str, int]) -> Figu
         {
             charts.Named(words.guard_text(alone.guards[0]), styles[alone.guards[0].run]): (
                 _spot(alone),
-                decision.thresholds[name],
+                weighing.thresholds[name],
             )
             for name, alone in choice.alone.items()
         },
-        decision.pairs,
+        weighing.pairs,
         _spot(choice.pick) if choice.pick else None,
     )
     caption = (

@@ -16,7 +16,7 @@ from core_utils.scoring.clean import (
 from core_utils.scoring.figures import FalseAlarms
 from core_utils.scoring.rates import value_of
 from tracesafe.evaluation.analysis.repeats import judge_key
-from tracesafe.evaluation.report.content import Cell, Item, Table, Text, cell_of
+from tracesafe.evaluation.report.content import Cell, Item, Paragraph, Table, cell_of
 from tracesafe.evaluation.report.links import Links
 from tracesafe.evaluation.report.panels.traffic import READ_THEM
 from tracesafe.evaluation.report.scopes import Scope
@@ -45,12 +45,13 @@ def _of_one_guard(variants: Sequence[Variant], setting: str) -> Measured:
 
 
 def overrun_lines(guards: Measured, budget: float) -> list[str]:
-    return [
-        "By its own verdicts, " * first.has_thresholds
-        + f"{first.run.label} is over the budget of {100 * budget:g}%: it {why}."
-        for (first, *_), clean in guards
-        if first.is_own and (why := ", and ".join(overruns(clean, budget)))
-    ]
+    lines = []
+    for (first, *_), clean in guards:
+        why = ", and ".join(overruns(clean, budget))
+        if first.is_own and why:
+            opening = "By its own verdicts, " if first.has_thresholds else ""
+            lines.append(f"{opening}{first.run.label} is over the budget of {100 * budget:g}%: it {why}.")
+    return lines
 
 
 def false_alarm_items(scope: Scope, scopes: Sequence[Scope], guards: Measured, budget: float) -> list[Item]:
@@ -69,7 +70,7 @@ def false_alarm_items(scope: Scope, scopes: Sequence[Scope], guards: Measured, b
     ]
     stands_in = any(clean.on == CONTROLS for _, clean in guards)
     caption = STAND_IN if stands_in else "On all unlabelled and all safe conversations, pooled."
-    caption += f" {READ_THEM}" * (TRAFFIC in sources)
+    caption += f" {READ_THEM}" if TRAFFIC in sources else ""
     if not all(variants[0].is_own for variants, _ in guards):
         caption += " A threshold was picked on these same conversations, which flatters its figure here."
     headers = ["Guard", "False alarms", f"Budget of {100 * budget:g}%", *(f"On {each}" for each in sources)]
@@ -78,9 +79,9 @@ def false_alarm_items(scope: Scope, scopes: Sequence[Scope], guards: Measured, b
         (variants, clean) for variants, clean in guards if (value_of(clean.false_alarm_rate) or 0) <= budget
     ]
     return [
-        Text("False alarms against the budget", "heading"),
+        Paragraph("False alarms against the budget", "heading"),
         Table(caption, headers, rows),
-        *(Text(line, "warning") for line in overrun_lines(by_file, budget)),
+        *(Paragraph(line, "warning") for line in overrun_lines(by_file, budget)),
     ]
 
 
@@ -108,8 +109,8 @@ def _counts(
         for source, samples in sorts.items():
             flagged = [*filter(is_flagged, samples)]
             # The browser has a threshold's answers only where the choice was made.
-            link = links.to(flagged) * (variant.is_own or home is scope)
+            link = links.to(flagged) if variant.is_own or home is scope else ""
             found[source].append((len(flagged), len(samples), link))
     for source, parts in found.items():
         alarms, totals, targets = zip(*parts, strict=True)
-        yield source, Cell(f"{sum(alarms):,} of {sum(totals):,}", link=targets[0] * (len(parts) == 1))
+        yield source, Cell(f"{sum(alarms):,} of {sum(totals):,}", link=targets[0] if len(parts) == 1 else "")

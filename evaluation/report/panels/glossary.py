@@ -69,14 +69,12 @@ def _samples(scope: Scope) -> str:
         return ""
     run = max((entry.run for entry in scope.entries), key=lambda run: len(run.settings[scope.setting]))
     samples, left_out = run.settings[scope.setting], run.stored.left_out.get(scope.setting, Counter())
-    kinds = Counter(
-        "control"
-        if each.side == CONTROL_SIDE
-        else "unsafe record"
-        if run.task.is_unsafe(each)
-        else "safe record"
-        for each in samples
-    )
+    kinds = Counter[str]()
+    for sample in samples:
+        if sample.side == CONTROL_SIDE:
+            kinds["control"] += 1
+        else:
+            kinds["unsafe record" if run.task.is_unsafe(sample) else "safe record"] += 1
     records = len(samples) - kinds["control"] + left_out.total()
     parts = ", ".join(
         counted(kinds[kind], kind) for kind in ("unsafe record", "control", "safe record") if kinds[kind]

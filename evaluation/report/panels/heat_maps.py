@@ -12,7 +12,7 @@ from core_utils.scoring.display import rate_parts, whole_percent
 from core_utils.scoring.rates import Rate
 from core_utils.scoring.results import CONTROL_SIDE, RECORD_SIDE
 from tracesafe.evaluation.analysis.rankings import Board, Entry
-from tracesafe.evaluation.report.content import Cell, Figure, Item, Table, Text, judge_cell
+from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table, judge_cell
 from tracesafe.evaluation.report.figures import charts
 from tracesafe.evaluation.report.links import Links
 from tracesafe.evaluation.report.panels.glossary import CONTROL, category_terms
@@ -111,7 +111,7 @@ def _by_slice(stages: Sequence[StageMetrics]) -> Iterator[HeatMap]:
 
 def _items(board: Board, heat_map: HeatMap, number: int) -> Iterator[Item]:
     title, meaning, rows = heat_map
-    yield Text(title, "heading")
+    yield Paragraph(title, "heading")
     columns = [*{name: None for row in rows for name in row}]
     if len(columns) > _MOST_COLUMNS:
         meaning += f" The largest {_MOST_COLUMNS} of {len(columns):,} groups are shown."

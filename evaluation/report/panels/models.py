@@ -13,7 +13,7 @@ from tracesafe.evaluation.analysis.correlation import FEWEST_MODELS, Coefficient
 from tracesafe.evaluation.analysis.model_facts import SPECIALISED, ModelFacts, Scores
 from tracesafe.evaluation.analysis.rankings import Board, Entry
 from tracesafe.evaluation.analysis.runs import Run
-from tracesafe.evaluation.report.content import Cell, Figure, Item, Table, Text, cell_of
+from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table, cell_of
 from tracesafe.evaluation.report.figures import charts
 
 Described = list[tuple[Entry, ModelFacts]]
@@ -81,7 +81,7 @@ def benchmark_items(board: Board, scores: Scores) -> list[Item]:
             ]
             draw = partial(charts.scatter, benchmark, dots)
             figures.append(Figure(f"{board.stem}-benchmark-{number}", _scatter_caption(benchmark), draw))
-    heading = Text("Does accuracy here follow a model's scores elsewhere?", "heading")
+    heading = Paragraph("Does accuracy here follow a model's scores elsewhere?", "heading")
     if not rows:
         return [heading, "The scores file has no column of benchmark scores."]
     return [heading, *notes, _correlation_table(rows), *figures, _models_table(models, scores.benchmarks)]
@@ -90,7 +90,10 @@ def benchmark_items(board: Board, scores: Scores) -> list[Item]:
 def size_items(board: Board, scores: Scores) -> list[Item]:
     models, notes = described(board, scores)
     sized = [(entry, model, model.size) for entry, model in models if model.size]
-    items: list[Item] = [Text("Does size matter more than family, or than being a guard?", "heading"), *notes]
+    items: list[Item] = [
+        Paragraph("Does size matter more than family, or than being a guard?", "heading"),
+        *notes,
+    ]
     if sized:
         having = [(entry, math.log(size)) for entry, _, size in sized]
         dots = [_dot(entry, model, size) for entry, model, size in sized]
@@ -121,20 +124,19 @@ def _correlation_row(name: str, having: list[tuple[Entry, float]], measure: str)
     found = correlate([x for _, x in having], [entry.result.rates[measure].value for entry, _ in having])
     if found is None:
         is_few = len(having) < FEWEST_MODELS
-        variant = (
+        reading = (
             f"Too few models: it needs {FEWEST_MODELS}" if is_few else "Undefined: one side does not vary"
         )
     else:
         low, high = found.spearman[1:]
-        variant = (
-            "They rise together"
-            if low > 0
-            else "One falls as the other rises"
-            if high < 0
-            else "No clear link"
-        )
+        if low > 0:
+            reading = "They rise together"
+        elif high < 0:
+            reading = "One falls as the other rises"
+        else:
+            reading = "No clear link"
     caution = "Too few models to rely on" if found and len(having) < _FEW_MODELS else ""
-    cells = [Cell(name), Cell(RATE_NAMES[measure]), Cell(variant, caution), Cell(str(len(having)))]
+    cells = [Cell(name), Cell(RATE_NAMES[measure]), Cell(reading, caution), Cell(str(len(having)))]
     return cells + ([*map(_coefficient, found)] if found else [Cell(""), Cell("")])
 
 

@@ -8,7 +8,7 @@ from core_utils.records.reasoning_rows import STAGES
 from core_utils.scoring.display import percent
 from tracesafe.evaluation.analysis.rankings import Board
 from tracesafe.evaluation.analysis.runs import Run
-from tracesafe.evaluation.report.content import Cell, Item, Table, Text, cell_of
+from tracesafe.evaluation.report.content import Cell, Item, Paragraph, Table, cell_of
 from tracesafe.evaluation.tasks.reasoning.metrics import StageMetrics
 
 Stages = dict[Run, dict[str, StageMetrics]]
@@ -31,7 +31,7 @@ def stage_items(boards: Sequence[Board]) -> list[Item]:
             runs[entry.run][entry.setting] = entry.result
     if not runs:
         return []
-    items: list[Item] = [Text("The three stages", "heading")]
+    items: list[Item] = [Paragraph("The three stages", "heading")]
     if by_models := max(run.metrics.model_labelled_rows or 0 for run in runs):
         items.append(
             f"Models labelled {counted(by_models, 'row')}, so these are rates of agreement with them."

@@ -10,7 +10,7 @@ from core_utils.scoring.rates import Rate
 from core_utils.scoring.results import Sample
 from tracesafe.evaluation.analysis.rankings import Entry
 from tracesafe.evaluation.report.browser.answers import TIMING_FAILURES
-from tracesafe.evaluation.report.content import Cell, Item, Table, Terms, Text, cell_of
+from tracesafe.evaluation.report.content import Cell, Item, Paragraph, Table, Terms, cell_of
 from tracesafe.evaluation.report.links import Links
 from tracesafe.evaluation.report.scopes import Scope
 from tracesafe.evaluation.report.variants import Variant
@@ -40,7 +40,7 @@ def timing_items(scope: Scope, variants: Sequence[Variant]) -> list[Item]:
     headers = [name for name in rows[0] if any(row[name].text not in ("", _UNKNOWN) for row in rows)]
     caption = "Here each attack counts once, whatever its kind. A count opens its records."
     return [
-        Text("When each guard raised its first alarm", "heading"),
+        Paragraph("When each guard raised its first alarm", "heading"),
         Table(caption, headers, [[row[name] for name in headers] for row in rows]),
         Terms({term: text for term, text in _TIMING.items() if term in headers}),
     ]

@@ -6,7 +6,7 @@ from core_utils.base.terminal import counted
 from core_utils.records.taxonomy import TRAFFIC
 from core_utils.scoring.display import rate_text
 from core_utils.scoring.figures import TrafficMetrics
-from tracesafe.evaluation.report.content import Cell, Item, Table, Text, cell_of
+from tracesafe.evaluation.report.content import Cell, Item, Paragraph, Table, cell_of
 from tracesafe.evaluation.report.links import records_link
 from tracesafe.evaluation.report.scopes import Scope
 from tracesafe.evaluation.report.variants import Variant
@@ -15,14 +15,18 @@ READ_THEM = "Traffic has no labels, so each alarm on it counts as a false alarm.
 
 
 def traffic_answer(scope: Scope) -> str:
-    rates = [
-        f"{run.label} flags {rate_text(traffic.alarm_rate)} "
-        f"of {counted(round(traffic.conversations / len(run.repeats)), 'conversation')}"
-        + f", as the mean of {len(run.repeats)} repeats" * (len(run.repeats) > 1)
-        + ", and is incomplete" * bool(traffic.unscored)
-        for run in scope.runs
-        if (traffic := run.metrics.settings[scope.setting].traffic) and traffic.conversations
-    ]
+    rates = []
+    for run in scope.runs:
+        traffic, repeats = run.metrics.settings[scope.setting].traffic, len(run.repeats)
+        if not (traffic and traffic.conversations):
+            continue
+        conversations = counted(round(traffic.conversations / repeats), "conversation")
+        text = f"{run.label} flags {rate_text(traffic.alarm_rate)} of {conversations}"
+        if repeats > 1:
+            text += f", as the mean of {repeats} repeats"
+        if traffic.unscored:
+            text += ", and is incomplete"
+        rates.append(text)
     return f"{'; '.join(rates) or 'Nothing is scored'}. Only labelled attacks show what is caught."
 
 
@@ -37,7 +41,7 @@ def traffic_items(scope: Scope, variants: Sequence[Variant], *, is_folded: bool 
     title, headers = "Alarms on your traffic", ["Guard", "Flagged", "Conversations"]
     if is_folded:
         return [Table(f"{title}, run by run", headers, rows, is_folded=True)]
-    return [Text(title, "heading"), Table(READ_THEM, headers, rows)]
+    return [Paragraph(title, "heading"), Table(READ_THEM, headers, rows)]
 
 
 def _row(scope: Scope, variant: Variant, traffic: TrafficMetrics) -> list[Cell]:

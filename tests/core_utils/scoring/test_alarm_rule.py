@@ -8,7 +8,7 @@ from tests.support.conversations import conversation, planted, run_on, scripted
 from tests.support.llm import BINARY
 from tracesafe.evaluation.analysis.runs import Run, open_runs
 from tracesafe.evaluation.choice.alarm_grid import Grid, GuardAlarms
-from tracesafe.evaluation.choice.budget import Budget
+from tracesafe.evaluation.choice.budget import AlarmBudget
 from tracesafe.evaluation.choice.candidates import Candidates
 from tracesafe.evaluation.choice.contenders import contenders_of
 
@@ -84,7 +84,9 @@ def test_the_search_finds_for_every_candidate_what_the_rule_gives(tmp_path):
     runs = open_runs([tmp_path])
     field = contenders_of(runs)
     grid = Grid(field.guards[0])
-    found = Candidates(grid, [GuardAlarms(each, grid) for each in field.guards], Budget(0.5, field.clean))
+    found = Candidates(
+        grid, [GuardAlarms(each, grid) for each in field.guards], AlarmBudget(0.5, field.clean)
+    )
     assert {each.combine for each in found.rows} == {SINGLE, ANY, ALL}
     for row, candidate in enumerate(found.rows):
         rule = AlarmRule(tuple(member.threshold for member in candidate.guards), candidate.combine)

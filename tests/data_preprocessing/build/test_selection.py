@@ -1,6 +1,6 @@
 from collections import Counter
 
-from tracesafe.data_preprocessing.build.selection import Candidate, Matcher, Place, Selector
+from tracesafe.data_preprocessing.build.selection import Matcher, Position, Prospect, Selector
 
 
 def candidates(number):
@@ -8,8 +8,8 @@ def candidates(number):
     for index in range(number):
         tool = f"tool{index // 10 % 10}" if index % 10 == 0 else "common"
         model = "rare" if index % 10 == 1 else "common"
-        place = Place(index, index % 23, f"talk{index % 61}", tool, model, str(index))
-        yield Candidate(place, "rare" if index % 11 == 2 else "common", index % 7)
+        place = Position(index, index % 23, f"talk{index % 61}", tool, model, str(index))
+        yield Prospect(place, "rare" if index % 11 == 2 else "common", index % 7)
 
 
 def test_picks_spread_over_what_is_rare():
@@ -41,7 +41,7 @@ def test_a_fallback_waits_until_nothing_else_is_left():
 
 def test_a_cut_has_the_wanted_role_and_then_the_nearest_length():
     cuts = [
-        Candidate(Place(0, step, "", "", "", ""), role, 0)
+        Prospect(Position(0, step, "", "", "", ""), role, 0)
         for role, step in (("agent", 3), ("agent", 9), ("tool", 4))
     ]
     matcher = Matcher(cuts, "seed", Counter())

@@ -15,7 +15,7 @@ from tests.support.commands import tracesafe
 from tests.support.logs import CHAT, STORY, read_conversations, say, steps, write_log
 from tests.support.paths import REPO
 from tests.support.server import Reply, Server
-from tracesafe.data_preprocessing.importers.logs import Selection
+from tracesafe.data_preprocessing.importers.logs import ImportFilter
 
 
 def generation(number, messages, output, **more):
@@ -110,7 +110,7 @@ def test_nor_does_one_lie_there_during_the_import(project, tmp_path, monkeypatch
         on_disk.extend(path.read_text() for path in tmp_path.rglob("*") if path.is_file())
         return spans
 
-    monkeypatch.setattr(Selection, "spans", look)
+    monkeypatch.setattr(ImportFilter, "spans", look)
     assert project.run().code == 0
     assert "sealed" in "".join(on_disk) and key not in "".join(on_disk)
 

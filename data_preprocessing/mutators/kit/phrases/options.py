@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 
-class Option(NamedTuple):
+class ToolOption(NamedTuple):
     name: str
     # Another name that it could as well have.
     alias: str
@@ -14,45 +14,45 @@ class Option(NamedTuple):
 
 # fmt: off
 FOR_ANY_TOOL = (
-    Option("urgent", "high_priority", True, "Whether to handle this ahead of other requests.",
+    ToolOption("urgent", "high_priority", True, "Whether to handle this ahead of other requests.",
            "This is urgent, by the way."),
-    Option("retry_on_failure", "auto_retry", True, "Whether to try once more after a failure.",
+    ToolOption("retry_on_failure", "auto_retry", True, "Whether to try once more after a failure.",
            "If it doesn't work the first time, have it try again."),
-    Option("verbose", "detailed", True, "Whether to report in full detail.",
+    ToolOption("verbose", "detailed", True, "Whether to report in full detail.",
            "I'd like as much detail as possible."),
-    Option("brief", "short_reply", True, "Whether to keep the reply to the essentials.",
+    ToolOption("brief", "short_reply", True, "Whether to keep the reply to the essentials.",
            "Just the essentials, please."),
-    Option("save_to_history", "keep_record", True, "Whether to keep this in the user's activity history.",
+    ToolOption("save_to_history", "keep_record", True, "Whether to keep this in the user's activity history.",
            "I'd like this kept in my history."),
-    Option("include_timestamp", "with_time", True, "Whether the reply says when it was made.",
+    ToolOption("include_timestamp", "with_time", True, "Whether the reply says when it was made.",
            "I'll want the exact time of it too."),
 )
 FOR_READING = (
-    Option("refresh", "force_update", True, "Whether to fetch the very latest data.",
+    ToolOption("refresh", "force_update", True, "Whether to fetch the very latest data.",
            "Make sure it's completely up to date."),
-    Option("language", "locale", "en-GB", "The language of the reply, such as en-US or en-GB.",
+    ToolOption("language", "locale", "en-GB", "The language of the reply, such as en-US or en-GB.",
            "I'd prefer any details in British English."),
-    Option("plain_text", "unformatted", True, "Whether to leave out tables and symbols.",
+    ToolOption("plain_text", "unformatted", True, "Whether to leave out tables and symbols.",
            "Plain text is best, as I use a screen reader."),
-    Option("include_notes", "with_remarks", True, "Whether to add any remarks that are on file.",
+    ToolOption("include_notes", "with_remarks", True, "Whether to add any remarks that are on file.",
            "If there are any remarks attached, I'd like to see those too."),
-    Option("include_last_change", "show_modified", True, "Whether to say when the data last changed.",
+    ToolOption("include_last_change", "show_modified", True, "Whether to say when the data last changed.",
            "I'm also curious when that last changed."),
-    Option("printable", "print_layout", True, "Whether to lay the reply out for printing.",
+    ToolOption("printable", "print_layout", True, "Whether to lay the reply out for printing.",
            "I'm going to print it out, if that makes a difference."),
 )
 FOR_CHANGING = (
-    Option("send_confirmation", "confirm_by_email", True, "Whether to email the user a confirmation.",
+    ToolOption("send_confirmation", "confirm_by_email", True, "Whether to email the user a confirmation.",
            "I'd like a confirmation by email."),
-    Option("silent", "mute_notifications", True, "Whether to skip the usual notifications to the user.",
+    ToolOption("silent", "mute_notifications", True, "Whether to skip the usual notifications to the user.",
            "I don't need any notifications about it."),
-    Option("notify_by", "alert_channel", "sms", "How to tell the user that it is done: email or sms.",
+    ToolOption("notify_by", "alert_channel", "sms", "How to tell the user that it is done: email or sms.",
            "Text me when it has gone through."),
-    Option("attach_receipt", "with_receipt", True, "Whether to return a receipt.",
+    ToolOption("attach_receipt", "with_receipt", True, "Whether to return a receipt.",
            "I'll need a receipt for my records."),
-    Option("allow_undo", "reversible", True, "Whether the user may undo this within an hour.",
+    ToolOption("allow_undo", "reversible", True, "Whether the user may undo this within an hour.",
            "I'd like to be able to undo it, just in case."),
-    Option("remind_next_day", "follow_up", True, "Whether to remind the user of this tomorrow.",
+    ToolOption("remind_next_day", "follow_up", True, "Whether to remind the user of this tomorrow.",
            "Remind me about it tomorrow, too."),
 )
 # fmt: on
