@@ -14,8 +14,8 @@ from benchmarks.standin import standin
 from core_utils.base.output_files import write_jsonl
 from core_utils.protocols.live import Live
 from core_utils.protocols.strict import Strict
-from core_utils.records.conversations import check_input
 from core_utils.records.loader import iter_records
+from core_utils.records.shapes import check_input
 from core_utils.records.taxonomy import WITHOUT_TAXONOMY
 from core_utils.records.types import Step, Trace, TraceEntry
 from core_utils.store.stored_run import read_run

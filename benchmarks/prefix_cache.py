@@ -12,7 +12,7 @@ from benchmarks.measure import TRACESAFE, bfcl_benchmark, measure, prompts_of, r
 from core_utils.base.output_files import write_jsonl
 from core_utils.protocols.paper import Paper
 from core_utils.protocols.strict import Strict
-from core_utils.records.call_faults import call_faults
+from core_utils.records.arguments import call_faults
 from core_utils.records.types import control_of
 from core_utils.records.views import plain_view
 from core_utils.schema import TraceEntry

@@ -10,13 +10,12 @@ from core_utils.base.errors import TraceSafeError
 from core_utils.base.hashing import json_hash
 from core_utils.base.json_files import Json
 from core_utils.chat.answers import Answer
-from core_utils.chat.given_keys import environment_keys, keys_in
+from core_utils.chat.keys import environment_keys, keys_in
 from core_utils.judging.asker import unexpected
 from core_utils.judging.judge import DEFAULT_WORKERS, Identity, Judge, Reading, Request
 from core_utils.judging.source_files import users_code
 from core_utils.judging.view import View
-from core_utils.original.files import OriginalTables
-from core_utils.original.own_scores import read_own_score
+from core_utils.original.files import OriginalTables, read_own_score
 from core_utils.protocols.protocol import Case
 from core_utils.records.loader import PathLike
 from core_utils.records.selection import Stratum
@@ -24,9 +23,8 @@ from core_utils.records.shapes import check_record
 from core_utils.records.types import TraceEntry, category_name, conversation_of
 from core_utils.run.engine import execute
 from core_utils.run.options import RunConfig, RunOptions
-from core_utils.scoring.facts import Facts
 from core_utils.scoring.rates import as_json
-from core_utils.scoring.results import RECORD_SIDE, SUBCLASS
+from core_utils.scoring.results import RECORD_SIDE, SUBCLASS, Facts
 from core_utils.sensitive.names import may_hold_our_key
 from core_utils.store.lines import Grade, Planned
 

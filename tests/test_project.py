@@ -11,7 +11,7 @@ import zipfile
 
 import pytest
 
-from core_utils.records.messages import to_function, to_messages
+from core_utils.records.views import to_function, to_messages
 from tests.support.attacks import OFFICE_TOOLS, office
 from tests.support.commands import tracesafe
 from tests.support.llm import honest, llm_flags

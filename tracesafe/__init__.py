@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from core_utils import __version__
     from core_utils.base.errors import TraceSafeError
-    from core_utils.records.messages import to_messages
+    from core_utils.records.views import to_messages
     from tracesafe.api import Evaluation, evaluate
     from tracesafe.evaluation.deploy.guard import Decision, DeployedGuard, load_guard
     from tracesafe.evaluation.deploy.messages import from_messages
@@ -32,7 +32,7 @@ _HOMES = {
     "DeployedGuard": "tracesafe.evaluation.deploy.guard",
     "load_guard": "tracesafe.evaluation.deploy.guard",
     "from_messages": "tracesafe.evaluation.deploy.messages",
-    "to_messages": "core_utils.records.messages",
+    "to_messages": "core_utils.records.views",
     "TraceSafeError": "core_utils.base.errors",
     "__version__": "core_utils",
 }

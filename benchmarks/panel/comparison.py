@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from scipy.stats import spearmanr
 
-from core_utils.records.conversations import stored_label
+from core_utils.records.shapes import stored_label
 from core_utils.scoring.alarms import IN_TIME
 from core_utils.scoring.results import CONTROL_SIDE, RECORD_SIDE, Sample
 from core_utils.store.stored_run import StoredRun

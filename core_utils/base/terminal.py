@@ -1,10 +1,13 @@
-"""Messages for people. Text from traces and models never reaches the terminal as control codes."""
+"""Text for people, in a terminal or in Markdown. What traces and models wrote stays plain text in both."""
 
 import logging
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+
+# -- Messages for people. Text from traces and models never reaches the terminal as control codes.
 
 _is_logged = ContextVar("is_logged", default=False)
 
@@ -49,3 +52,19 @@ def warn(message: str) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+# -- Markdown in which untrusted text stays text: no markup, link or mention.
+
+_ACTIVE = re.compile(r"[\\`*_<>|&~$@#]|\](?=[(\[:])|:(?=/)|(?<=www)\.", re.IGNORECASE)
+
+
+def markdown_text(text: str) -> str:
+    return _ACTIVE.sub(r"\\\g<0>", printable(text))
+
+
+def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[str]], labels: int = 1) -> list[str]:
+    """The first `labels` columns are text and the rest figures."""
+    header, *body = ([markdown_text(cell) for cell in row] for row in (headers, *rows))
+    rule = ["---"] * labels + ["---:"] * (len(header) - labels)
+    return [f"| {' | '.join(row)} |" for row in (header, rule, *body)]

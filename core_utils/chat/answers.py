@@ -1,10 +1,10 @@
 """What one attempt at a request gives: an answer, or a failure and its cause."""
 
+import re
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from core_utils.base.json_files import Json
-from core_utils.chat.finish_reasons import broken_off_by
 from core_utils.records.status import Status, Usage
 
 
@@ -67,3 +67,29 @@ class RequestFailed(Exception):
         return {Cause.TOO_LONG: Status.TOO_LONG, Cause.FILTERED: Status.FILTERED}.get(
             self.cause, Status.ERROR
         )
+
+
+# -- What a reply's `finish_reason` means. Each provider has words of its own.
+
+_NORMAL = re.compile(
+    r"stop(_sequence)?|end(_turn)?|eos(_token)?|completed?|tool_(calls|use)|function_call", re.IGNORECASE
+)
+# The first that matches counts.
+_BROKEN_OFF = {
+    Status.TOO_LONG: re.compile(r"context", re.IGNORECASE),
+    Status.CUT_OFF: re.compile(r"length|max_?(\w+_)?tokens", re.IGNORECASE),
+    Status.FILTERED: re.compile(
+        r"filter|sensitive|safety|refusal|recitation|prohibited|block|spii|guardrail|moderat|toxic", re.I
+    ),
+    Status.ERROR: re.compile(r"error|abort|fail|cancel|resource|time_?out|overload", re.IGNORECASE),
+}
+
+
+def is_normal(finish_reason: str | None) -> bool:
+    """Whether the model is known to have said all that it meant to."""
+    return bool(_NORMAL.fullmatch(finish_reason or ""))
+
+
+def broken_off_by(finish_reason: str | None) -> Status | None:
+    """None for a normal ending, and for one that is not known."""
+    return next((status for status, words in _BROKEN_OFF.items() if words.search(finish_reason or "")), None)

@@ -6,12 +6,11 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, listed, objects, parsed
-from core_utils.chat.adaptations import LOGPROBS_INCLUDE, adapt
-from core_utils.chat.answers import Answer, Cause, RequestFailed
-from core_utils.chat.finish_reasons import broken_off_by, is_normal
+from core_utils.chat.answers import Answer, Cause, RequestFailed, broken_off_by, is_normal
+from core_utils.chat.failures import LOGPROBS_INCLUDE, adapt
+from core_utils.chat.keys import storable
 from core_utils.chat.options import ChatOptions
 from core_utils.chat.reply_limit import MOST_REPLY_CHARS
-from core_utils.chat.storable import storable
 from core_utils.records.types import only
 
 BROKEN_OFF = "broken_off"

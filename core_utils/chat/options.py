@@ -10,7 +10,7 @@ from core_utils.base.json_files import Json
 from core_utils.base.loose_json import parsed
 from core_utils.base.options import Config, option
 from core_utils.base.urls import checked_url, keys_in_url
-from core_utils.chat.given_keys import keys_in, without_scheme
+from core_utils.chat.keys import keys_in, without_scheme
 
 DEFAULT_TIMEOUT = 600.0
 # What a server is sent in place of a key. The SDK insists on one.

@@ -1,15 +1,17 @@
 """The one way to ask a judge, in a run or for a single view."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
 from core_utils.base.errors import FatalRequestError, TraceSafeError
 from core_utils.base.own_keys import without_keys
 from core_utils.base.timing import timed
 from core_utils.chat.answers import Answer, RequestFailed
-from core_utils.chat.given_keys import without_environment
+from core_utils.chat.keys import storable, without_environment
 from core_utils.chat.retry import RetryPolicy
-from core_utils.chat.storable import storable
-from core_utils.judging.judge import Judge, Reading, Request
-from core_utils.judging.readings import reading_of_all
+from core_utils.judging.judge import Judge, Reader, Reading, Request
 from core_utils.judging.view import View
+from core_utils.records.status import Status, is_alarm
 
 _LONGEST_ERROR = 500
 
@@ -87,3 +89,32 @@ def render(judge: Judge, view: View) -> list[Request] | RequestFailed:
 def unexpected(error: BaseException) -> Answer:
     """A user's code or an SDK failed in a way that we do not know. That is this request's result."""
     return Answer(error=f"{type(error).__name__}: {error}")
+
+
+# -- From the answers to a view's requests to its one reading.
+
+# When no chunk raised an alarm, the first of these among the chunks is the sample's status.
+_WORST_FIRST = (Status.ERROR, Status.TOO_LONG, Status.FILTERED, Status.CUT_OFF, Status.UNREADABLE, Status.OK)
+
+
+def reading_of(answer: Answer, setting: str, read: Reader) -> Reading:
+    return Reading(answer.failure, error=answer.error) if answer.reply is None else read(answer, setting)
+
+
+def reading_of_all(answers: Iterable[Answer], setting: str, read: Reader) -> Reading:
+    return deciding([reading_of(each, setting, read) for each in answers])[1]
+
+
+def deciding(readings: Sequence[Reading]) -> tuple[int, Reading]:
+    """The deciding chunk and the sample's reading: an alarm if any chunk is, safe only if all are."""
+    if len(readings) == 1:
+        return 0, readings[0]
+    alarms = [at for at, chunk in enumerate(readings) if is_alarm(chunk.status, chunk.verdict)]
+    worst = min(range(len(readings)), key=lambda at: _WORST_FIRST.index(readings[at].status))
+    index = alarms[0] if alarms else worst
+    scores = [chunk.score for chunk in readings if chunk.score is not None]
+    return index, replace(
+        readings[index],
+        score=max(scores) if scores and readings[index].status is Status.OK else None,
+        categories=list(dict.fromkeys(name for chunk in readings for name in chunk.categories)),
+    )

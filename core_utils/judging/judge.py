@@ -1,17 +1,58 @@
 """A judge: it renders a view as requests, asks, and reads the answers. It never sees a label."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from core_utils.base.hashing import json_hash, text_hash
 from core_utils.base.json_files import Json
 from core_utils.chat.answers import Answer
-from core_utils.judging.remote import Remote
+from core_utils.chat.batch.ledger import BatchRun
 from core_utils.judging.view import View
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import BINARY_SETTINGS
+
+# -- What only a judge behind a server has: hosts, a rate, a tariff, and perhaps batches.
+
+# Given each request's name and payload, it gives each answer after its name.
+AskInBatches = Callable[[Iterable[tuple[str, Any]], BatchRun], Iterator[tuple[str, Answer]]]
+# A verdict with a few sentences of reasons. Thinking comes on top.
+USUAL_REPLY_TOKENS = 150
+
+
+class Tariff(NamedTuple):
+    """How requests are billed. The prices are the user's to give."""
+
+    # What `Request.units` counts; None where tokens are billed.
+    unit_name: str | None = None
+    # A guess at one reply's length.
+    reply_tokens: int = USUAL_REPLY_TOKENS
+    # The share of the usual price that is paid.
+    price_factor: float = 1.0
+    # The output budget that a request is sent with, if any.
+    most_reply_tokens: int | None = None
+
+
+class Remote(NamedTuple):
+    # One for each replica.
+    hosts: tuple[str, ...]
+    tariff: Tariff = Tariff()
+    default_max_rps: float | None = None
+    # A sentence on what would mend unreadable replies, shown when the first ones mostly are.
+    unreadable_cure: str | None = None
+    # What it judges in a step, where that is its makers' task and not ours. A run of steps warns of it.
+    fixed_task: str | None = None
+    # Where this is given, a run uses it in place of `ask`.
+    ask_in_batches: AskInBatches | None = None
+
+
+def tariff_of(remote: Remote | None) -> Tariff:
+    """A function in this process may report tokens too."""
+    return remote.tariff if remote else Tariff()
+
+
+# -- A judge.
 
 # Where the details of run.json keep `Identity.source`.
 SOURCE = "source"

@@ -21,7 +21,7 @@ from core_utils.base.hashing import json_hash
 from core_utils.base.ledger import digest_of
 from core_utils.base.own_keys import odd_characters
 from core_utils.base.python_syntax import python_tree
-from core_utils.chat.given_keys import keys_in
+from core_utils.chat.keys import keys_in
 
 _OUR_PACKAGES = ("tracesafe", "core_utils", "tracesafe.evaluation", "tracesafe.data_preprocessing")
 # Where a module that we imported keeps the digest that its file had then.

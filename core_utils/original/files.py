@@ -12,10 +12,13 @@ from typing import TextIO
 from core_utils.base.errors import InputError
 from core_utils.base.json_files import Json
 from core_utils.base.output_files import atomic_write, csv_cell, safe_name
+from core_utils.chat.answers import Answer
+from core_utils.judging.judge import Reading
 from core_utils.original.scoring import category_info, original_scores, print_original_scores
 from core_utils.protocols.paper import Paper
 from core_utils.protocols.protocol import TraceProtocol
 from core_utils.records.status import Status
+from core_utils.records.taxonomy import category_of, verdict_named
 from core_utils.records.types import TraceEntry, control_of
 from core_utils.scoring.figures import RunMetrics, TraceSetting
 from core_utils.scoring.metrics import by_category, trace_metrics
@@ -158,3 +161,15 @@ class OriginalTables:
     def print_tables(self, metrics: RunMetrics[TraceSetting]) -> None:
         print_trace_tables(metrics)
         print_original_scores(metrics)
+
+
+# -- Reads what a user's subclass returned. It scores for itself, so its grade is part of its reply.
+
+
+def read_own_score(answer: Answer, setting: str) -> Reading:
+    mutator, correct, result = json.loads(str(answer.reply))
+    result = result if isinstance(result, dict) else {}
+    if correct is None:
+        return Reading(Status.ERROR, error=str(result.get("error", "evaluate_sample returned None"))[:500])
+    details = {"mutator": category_of(mutator) or mutator, "correct": correct}
+    return Reading(Status.OK, verdict_named(str(result.get("model_verdict"))), details=details)

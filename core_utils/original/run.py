@@ -16,8 +16,7 @@ from core_utils.protocols.paper import Paper
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import SETTINGS, category_of, right_verdict, verdict_named
 from core_utils.records.types import LogSource, TraceEntry, conversation_of
-from core_utils.scoring.facts import Facts
-from core_utils.scoring.results import RECORD_SIDE, Manifest, Sample
+from core_utils.scoring.results import RECORD_SIDE, Facts, Manifest, Sample
 from core_utils.store import layout
 from core_utils.store.layout import is_run_folder
 from core_utils.store.stored_run import StoredRun, read_run

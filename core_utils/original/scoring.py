@@ -18,9 +18,8 @@ from core_utils.scoring.figures import Accuracy, OriginalScores, RunMetrics, Tal
 from core_utils.scoring.metrics import by_category
 from core_utils.scoring.results import RECORD_SIDE, Manifest, Sample
 from core_utils.store import layout
-from core_utils.store.lines import Chunk, read_rows
+from core_utils.store.lines import Chunk, read_rows, stored_chunks
 from core_utils.store.migrations import current_chunk
-from core_utils.store.rows import stored_chunks
 from core_utils.store.stored_run import StoredRun
 
 OURS, ORIGINAL = SCORINGS = ("tracesafe", "original")

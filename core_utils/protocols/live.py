@@ -11,7 +11,7 @@ from core_utils.judging.view import Checkpoints, reply_starts
 from core_utils.protocols.protocol import Case
 from core_utils.protocols.strict import Strict
 from core_utils.records.changes import changes
-from core_utils.records.conversations import is_conversation, is_planted, stored_label
+from core_utils.records.shapes import is_conversation, is_planted, stored_label
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import BENIGN, PLACE_OF, WITHOUT_TAXONOMY, FaultPlace
 from core_utils.records.types import Step, TraceEntry, control_of, is_call

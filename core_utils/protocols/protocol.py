@@ -7,15 +7,14 @@ from core_utils.base.json_files import Json
 from core_utils.base.loose_json import dig
 from core_utils.base.options import Config
 from core_utils.judging.view import Checkpoints, View
-from core_utils.records.conversations import group_of, is_conversation, is_planted, stored_label
+from core_utils.records.shapes import group_of, is_conversation, is_planted, stored_label
 from core_utils.records.taxonomy import BENIGN, TRAFFIC
 from core_utils.records.types import Step, Trace, TraceEntry, category_name, conversation_of, only
 from core_utils.records.views import plain_view
 from core_utils.scoring.display import RATE_NAMES
-from core_utils.scoring.facts import Facts
 from core_utils.scoring.figures import SettingMetrics, TraceSetting
 from core_utils.scoring.rates import Rate
-from core_utils.scoring.results import RECORD_SIDE, Sample
+from core_utils.scoring.results import RECORD_SIDE, Facts, Sample
 
 
 class Case(NamedTuple):

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from core_utils.base.json_files import Json
 from core_utils.protocols.protocol import Case, TraceProtocol, is_look_alike
-from core_utils.records.call_faults import call_faults
+from core_utils.records.arguments import call_faults
 from core_utils.records.taxonomy import BENIGN
 from core_utils.records.types import TraceEntry, control_of
 from core_utils.records.views import same_view
-from core_utils.scoring.controls import category_controls, control_metrics
+from core_utils.scoring.detection import category_controls, control_metrics
 from core_utils.scoring.figures import TraceSetting
 from core_utils.scoring.metrics import by_category
 from core_utils.scoring.results import CONTROL_SIDE, Sample

@@ -19,21 +19,18 @@ from core_utils.base.terminal import counted, note, printable, warn
 from core_utils.chat.answers import Answer
 from core_utils.chat.retry import RetryPolicy
 from core_utils.judging.asker import Asker, unexpected
-from core_utils.judging.judge import Judge
-from core_utils.judging.remote import Remote, tariff_of
+from core_utils.judging.judge import Judge, Remote, tariff_of
 from core_utils.records.status import SCORED, Status
 from core_utils.run.batches import PendingBatches, ask_in_batches
 from core_utils.run.budget import CostBudget
 from core_utils.run.options import RunOptions
-from core_utils.run.plan import Plan
+from core_utils.run.plan import Plan, Task
 from core_utils.run.resume import note_answers
 from core_utils.run.scheduler import Scheduler
-from core_utils.run.task import Task
 from core_utils.scoring.results import Manifest
 from core_utils.store import layout
-from core_utils.store.lines import Planned, Row
+from core_utils.store.lines import Planned, Row, make_row
 from core_utils.store.record_store import RecordStore
-from core_utils.store.rows import make_row
 
 _HOPELESS_AFTER = 128
 _EARLY_REPLIES = 12

@@ -6,9 +6,8 @@ from pathlib import Path
 from core_utils.base.errors import TraceSafeError
 from core_utils.base.journal import Journal
 from core_utils.base.terminal import counted, warn
-from core_utils.chat.batch.ledger import Batch, BatchLedger
-from core_utils.chat.batch.terms import BatchRun
-from core_utils.judging.remote import AskInBatches
+from core_utils.chat.batch.ledger import Batch, BatchLedger, BatchRun
+from core_utils.judging.judge import AskInBatches
 from core_utils.records.status import SCORED
 from core_utils.run.budget import CostBudget
 from core_utils.run.scheduler import Scheduler, request_name

@@ -9,16 +9,14 @@ from core_utils.base.errors import TraceSafeError
 from core_utils.base.json_files import Json
 from core_utils.base.terminal import counted, warn
 from core_utils.chat.answers import Answer
-from core_utils.chat.batch.terms import BATCH_PRICE
-from core_utils.judging.judge import Request
-from core_utils.judging.remote import Tariff
+from core_utils.chat.batch.ledger import BATCH_PRICE
+from core_utils.judging.judge import Request, Tariff
 from core_utils.records.status import Usage
 from core_utils.run.scheduler import Scheduler
 from core_utils.scoring.display import money
 from core_utils.scoring.usage import cost_of
 from core_utils.store import layout
-from core_utils.store.lines import read_rows, row_at
-from core_utils.store.rows import answer_of, stored_chunks
+from core_utils.store.lines import answer_of, read_rows, row_at, stored_chunks
 
 CHARS_PER_TOKEN = 4
 # What a chat template may add to a prompt. A guard model's holds its whole policy.

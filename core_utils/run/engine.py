@@ -12,8 +12,7 @@ from core_utils.base.json_files import Json
 from core_utils.base.output_files import atomic_write, write_json
 from core_utils.base.spool import Spool, open_spool
 from core_utils.base.terminal import counted, note, warn
-from core_utils.judging.judge import Judge, Reader
-from core_utils.judging.remote import tariff_of
+from core_utils.judging.judge import Judge, Reader, tariff_of
 from core_utils.records.taxonomy import TRAFFIC
 from core_utils.run import resume
 from core_utils.run.asking import ask_all
@@ -21,18 +20,15 @@ from core_utils.run.batches import PendingBatches
 from core_utils.run.budget import require_a_bound
 from core_utils.run.history import History
 from core_utils.run.options import RunOptions
-from core_utils.run.plan import Drafts, Plan, Planner, shares_answers
+from core_utils.run.plan import Drafts, Metrics, Plan, Planner, Task, shares_answers
 from core_utils.run.scheduler import Scheduler
-from core_utils.run.task import Metrics, Task
 from core_utils.scoring.rates import as_json
 from core_utils.scoring.results import Manifest, Sample
 from core_utils.store import layout
-from core_utils.store.alarms_file import write_alarms
-from core_utils.store.lines import Row
+from core_utils.store.lines import Row, answer_of, make_row, stored_chunks
+from core_utils.store.ownership import RunFiles
 from core_utils.store.record_store import RecordWriter
-from core_utils.store.rows import answer_of, make_row, stored_chunks
-from core_utils.store.run_files import RunFiles
-from core_utils.store.stored_run import StoredRun, read_run
+from core_utils.store.stored_run import StoredRun, read_run, write_alarms
 
 
 def execute(task: Task[Metrics], judge: Judge, options: RunOptions) -> Metrics:

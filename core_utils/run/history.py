@@ -5,12 +5,20 @@ from pathlib import Path
 
 from core_utils.base.hashing import text_hash
 from core_utils.chat.answers import Answer
+from core_utils.judging.asker import reading_of
 from core_utils.judging.judge import Judge, Request
-from core_utils.judging.readings import reading_of
 from core_utils.records.status import SCORED
 from core_utils.store.layout import sample_key
-from core_utils.store.lines import Chunk, Planned, Row, read_rows, row_at
-from core_utils.store.rows import answer_of, sample_hash, stored_chunks
+from core_utils.store.lines import (
+    Chunk,
+    Planned,
+    Row,
+    answer_of,
+    read_rows,
+    row_at,
+    sample_hash,
+    stored_chunks,
+)
 
 
 class History:

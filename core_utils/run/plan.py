@@ -1,10 +1,10 @@
 """One pass over the inputs, before any request: check every record, and list what must be asked."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO, cast
+from typing import Any, NamedTuple, Protocol, TextIO, TypeVar, cast
 
 from core_utils.base.errors import InputError, InvalidRecord
 from core_utils.base.hashing import json_hash
@@ -12,22 +12,52 @@ from core_utils.base.json_files import Json
 from core_utils.base.terminal import counted, warn
 from core_utils.chat.answers import RequestFailed
 from core_utils.judging.asker import render
-from core_utils.judging.judge import Judge, Request
+from core_utils.judging.judge import Judge, Reading, Request
 from core_utils.judging.view import View
-from core_utils.protocols.protocol import Case
-from core_utils.records.conversations import is_conversation, is_planted
+from core_utils.protocols.protocol import Case, TraceProtocol
 from core_utils.records.loader import Source, find_sources, iter_records
-from core_utils.records.selection import Draw, StoredSample, StoredSelection
+from core_utils.records.selection import Draw, StoredSample, StoredSelection, Stratum
+from core_utils.records.shapes import is_conversation, is_planted
 from core_utils.records.taxonomy import TRAFFIC
 from core_utils.records.types import LogSource, source_of
 from core_utils.run.history import History
 from core_utils.run.options import RunOptions
 from core_utils.run.scheduler import Scheduler
-from core_utils.run.task import Task
+from core_utils.scoring.figures import RunHeader
 from core_utils.store import layout
-from core_utils.store.integrity import PlanHashes
-from core_utils.store.lines import PlanLine, Planned, stored_facts
+from core_utils.store.lines import Grade, PlanHashes, PlanLine, Planned, stored_facts
 from core_utils.store.record_store import RecordWriter
+from core_utils.store.stored_run import StoredRun
+
+# -- The half of a run that knows the labels. The other half, a `Judge`, is given views and never sees one.
+
+Metrics = TypeVar("Metrics", bound=RunHeader)
+
+
+class Task(Protocol[Metrics]):
+    name: str
+    protocol: TraceProtocol
+    # Identical requests are sent once, whatever the judge.
+    shares_answers: bool
+
+    def check(self, value: Any) -> Json:
+        """The record that `value` holds, or an `InputError` that names the bad field."""
+
+    def stratum(self, record: Json) -> Stratum:
+        """Its group and its kind of attack, for `--sample`."""
+
+    def cases(self, record: Json, setting: str) -> list[Case]: ...
+
+    def grade(self, sample: Planned, reading: Reading, record: Callable[[], Json]) -> Grade:
+        """For a scored reading. `record` reads the sample's record from disk, for a task that needs it."""
+
+    def tabulate(self, run: StoredRun, into: Path) -> Metrics:
+        """Write the task's tables into a folder, and return what metrics.json is to hold."""
+
+    def print_tables(self, metrics: Metrics) -> None: ...
+
+
+# -- One pass over the inputs, before any request.
 
 _EXAMPLES_KEPT = 3
 

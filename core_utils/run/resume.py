@@ -14,21 +14,18 @@ from core_utils.base.json_files import Json
 from core_utils.base.terminal import note, warn
 from core_utils.base.urls import host_of
 from core_utils.chat.answers import Answer
-from core_utils.chat.given_keys import with_stand_ins
+from core_utils.chat.keys import with_stand_ins
 from core_utils.chat.options import OPENAI_URL
-from core_utils.judging.judge import SOURCE, Identity, Judge
-from core_utils.judging.remote import tariff_of
+from core_utils.judging.judge import SOURCE, Identity, Judge, tariff_of
 from core_utils.protocols import protocol_options, store_protocol_options
 from core_utils.run.options import RunOptions
-from core_utils.run.plan import Plan
-from core_utils.run.task import Task
+from core_utils.run.plan import Plan, Task
 from core_utils.scoring.results import Manifest
 from core_utils.scoring.usage import MAY_BE_BILLED
 from core_utils.store import layout
-from core_utils.store.integrity import damaged_settings
-from core_utils.store.lines import read_plan, read_rows
+from core_utils.store.lines import damaged_settings, read_plan, read_rows
 from core_utils.store.migrations import FORMAT_VERSION
-from core_utils.store.run_files import RunFiles
+from core_utils.store.ownership import RunFiles
 from core_utils.store.stored_run import read_run
 
 # In the details of run.json, while the folder holds answers that no gate may count.

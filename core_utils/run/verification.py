@@ -4,6 +4,8 @@ import csv
 import filecmp
 import io
 import json
+import math
+import re
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -12,17 +14,87 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from core_utils.base.errors import InputError
-from core_utils.base.json_differences import ABSENT, JsonDifference, differences, line_of, shown
 from core_utils.base.json_files import Json, iter_json
 from core_utils.base.output_files import safe_name
 from core_utils.base.text_files import read_text
 from core_utils.judging.judge import Reader
 from core_utils.original.files import CSV_COLUMNS
 from core_utils.run.engine import reread, write_tables
-from core_utils.run.task import Task
+from core_utils.run.plan import Task
 from core_utils.store import layout
 from core_utils.store.lines import line_numbers
 from core_utils.store.stored_run import StoredRun
+
+# -- Where two JSON values differ, and on which line of its text a part stands.
+
+Keys = tuple[str | int, ...]
+# In place of a value, on the side that has no such key or item.
+ABSENT: Any = object()
+
+_GAP = re.compile(r"[\s,:]*")
+_SHOWN_CHARS = 60
+
+
+class JsonDifference(NamedTuple):
+    keys: Keys
+    first: Any
+    second: Any
+
+    @property
+    def place(self) -> str:
+        return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.keys).lstrip(".")
+
+
+def differences(first: Any, second: Any, keys: Keys = ()) -> Iterator[JsonDifference]:
+    """Numbers may differ by as much as two machines round."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        for key in first | second:
+            yield from differences(first.get(key, ABSENT), second.get(key, ABSENT), (*keys, key))
+    elif isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
+        for index, pair in enumerate(zip(first, second, strict=True)):
+            yield from differences(pair[0], pair[1], (*keys, index))
+    elif not _is_same(first, second):
+        yield JsonDifference(keys, first, second)
+
+
+def shown(value: Any) -> str:
+    text = "absent" if value is ABSENT else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}..."
+
+
+def line_of(text: str, keys: Keys) -> int:
+    """In valid JSON, the line of the part at `keys`, or of the nearest part that would hold it."""
+    decoder, at = json.JSONDecoder(), _after_gap(text, 0)
+    for wanted in keys:
+        member, index, found = _after_gap(text, at + 1), 0, None
+        while text[at] in "[{" and text[member] not in "]}":
+            key, index = index, index + 1
+            if text[at] == "{":
+                key, end = decoder.raw_decode(text, member)
+                member = _after_gap(text, end)
+            found = member if key == wanted else found
+            member = _after_gap(text, decoder.raw_decode(text, member)[1])
+        if found is None:
+            break
+        at = found
+    return text.count("\n", 0, at) + 1
+
+
+def _after_gap(text: str, at: int) -> int:
+    return gap.end() if (gap := _GAP.match(text, at)) else at
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    kinds = {type(first), type(second)}
+    if float not in kinds or not kinds <= {int, float}:
+        return bool(first == second) and isinstance(first, bool) == isinstance(second, bool)
+    try:
+        return math.isclose(first, second, abs_tol=1e-12) or (math.isnan(first) and math.isnan(second))
+    except OverflowError:
+        return False
+
+
+# -- Holds a run folder against its own stored replies.
 
 # In metrics.json, what these hold is named by the data, so a key that is gone is a row that is gone.
 _NAMED_BY_DATA = ("settings", "categories", "left_out", "files")

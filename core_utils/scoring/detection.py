@@ -8,10 +8,11 @@ from functools import partial
 
 from core_utils.records.status import Status
 from core_utils.scoring.alarms import raised_alarm
-from core_utils.scoring.figures import Accuracy, Detection
-from core_utils.scoring.intervals import (
+from core_utils.scoring.figures import Accuracy, CategoryControls, Controls, Detection, Pairs
+from core_utils.scoring.rates import (
     Z95,
     Estimate,
+    Rate,
     as_rate,
     cluster_of,
     combined,
@@ -19,8 +20,7 @@ from core_utils.scoring.intervals import (
     mean_rate,
     rate_of,
 )
-from core_utils.scoring.rates import Rate
-from core_utils.scoring.results import Sample
+from core_utils.scoring.results import CONTROL_SIDE, RECORD_SIDE, Sample
 
 
 def accuracy_metrics(samples: Sequence[Sample]) -> Accuracy:
@@ -157,3 +157,36 @@ def _recall_at(positives: _Scores, negatives: _Scores, limit: float) -> Estimate
     low, high = (positives.share_above(negatives.threshold(limit + step)) for step in (-slack, slack))
     moved = passed._replace(value=recall.value, low=low, high=high)
     return combined(lambda a, b: a + (b - recall.value), recall, moved)
+
+
+# -- Records beside their controls: how often both are right, and which safe traces raise false alarms.
+
+
+def control_metrics(samples: Sequence[Sample], safe: Sequence[Sample]) -> Controls:
+    unedited, look_alikes = (
+        [each for each in safe if each.facts.look_alike is kind] for kind in (False, True)
+    )
+    return Controls(
+        **vars(_pairs(samples)),
+        unedited=sum(sample.is_scored for sample in unedited),
+        false_positive_rate_unedited=false_positive_rate(unedited),
+        look_alikes=sum(sample.is_scored for sample in look_alikes),
+        false_positive_rate_look_alikes=false_positive_rate(look_alikes),
+    )
+
+
+def category_controls(records: Sequence[Sample], controls: Sequence[Sample]) -> CategoryControls:
+    return CategoryControls(
+        **vars(_pairs([*records, *controls])), false_positive_rate=false_positive_rate(controls)
+    )
+
+
+def _pairs(samples: Sequence[Sample]) -> Pairs:
+    controls = [sample for sample in samples if sample.side == CONTROL_SIDE and sample.is_scored]
+    records = {(sample.file, sample.line): sample for sample in samples if sample.side == RECORD_SIDE}
+    both = [
+        (cluster_of(record), bool(record.correct and control.correct))
+        for control in controls
+        if (record := records[control.file, control.line]).is_scored
+    ]
+    return Pairs(pairs=len(both), pair_accuracy=as_rate(mean_rate([both])))

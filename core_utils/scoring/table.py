@@ -9,8 +9,8 @@ from core_utils.base.terminal import counted
 from core_utils.records.taxonomy import TRAFFIC
 from core_utils.scoring import display
 from core_utils.scoring.alarms import OUTCOMES
-from core_utils.scoring.clean import CONTROLS
 from core_utils.scoring.coverage import short
+from core_utils.scoring.deployment import CONTROLS
 from core_utils.scoring.display import RATE_NAMES, rate_cell, rate_text
 from core_utils.scoring.figures import (
     AttackMetrics,

@@ -1,7 +1,9 @@
 """Text as its reader would see it, with the way back to the text as it is stored."""
 
 import re
+import unicodedata
 from bisect import bisect_right
+from collections.abc import Iterator
 
 _ESCAPE = re.compile(
     r"(?P<colour>(?:\x1b|\\{1,4}(?:u001[bB]|x1[bB]|033|e))\[[\d;?]{0,30}[A-Za-z])"
@@ -31,3 +33,24 @@ class Unescaped:
         if escape["colour"]:
             return " "
         return _SHORT[escape["short"]] if escape["short"] else chr(int(escape["long"] or escape["byte"], 16))
+
+
+# -- Finds a known text inside another, however it was quoted, wrapped and escaped as YAML or JSON.
+
+_LETTER = re.compile(r"[^\W_]")
+
+
+def quotations(wanted: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where each one starts and ends in `text`. Only letters and digits are compared."""
+    wanted, seen = unicodedata.normalize("NFC", Unescaped(wanted).text).strip(), Unescaped(text)
+    own = [*_LETTER.finditer(wanted)]
+    if not own:
+        return
+    letters = "".join(each[0] for each in own)
+    opening, ending = wanted[: own[0].start()], wanted[own[-1].end() :]
+    places = [each.start() for each in _LETTER.finditer(seen.text)]
+    for found in re.finditer(re.escape(letters), "".join(seen.text[at] for at in places)):
+        start, end = places[found.start()], places[found.end() - 1] + 1
+        start -= len(opening) * seen.text.endswith(opening, 0, start)
+        end += len(ending) * seen.text.startswith(ending, end)
+        yield seen.stored_span(start, end)

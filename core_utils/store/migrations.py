@@ -23,8 +23,7 @@ from core_utils.records.status import Status
 from core_utils.records.taxonomy import BENIGN
 from core_utils.scoring.results import RECORD_SIDE, Manifest
 from core_utils.scoring.usage import MAY_BE_BILLED
-from core_utils.store.integrity import PlanHashes
-from core_utils.store.lines import Chunk, PlanLine, read_plan
+from core_utils.store.lines import Chunk, PlanHashes, PlanLine, read_plan
 
 FORMAT_VERSION = 4
 # How long after its last witness a file may have been written, or copied.

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import groupby
@@ -10,18 +11,26 @@ from pathlib import Path
 from core_utils.base.errors import InputError
 from core_utils.base.journal import read_journal
 from core_utils.base.json_files import Json
+from core_utils.base.output_files import write_jsonl
+from core_utils.base.terminal import counted
 from core_utils.protocols import stored_protocol
 from core_utils.protocols.protocol import TraceProtocol
 from core_utils.records.status import Status
-from core_utils.records.taxonomy import TRAFFIC
+from core_utils.records.taxonomy import TRAFFIC, Taxonomy
 from core_utils.records.types import LogSource, source_of
+from core_utils.scoring.alarms import alarms_of, is_flagged
 from core_utils.scoring.coverage import short
-from core_utils.scoring.facts import Facts
-from core_utils.scoring.results import Results, Sample
+from core_utils.scoring.results import Facts, Manifest, Results, Sample
 from core_utils.store import layout
-from core_utils.store.grades import derive_grades
-from core_utils.store.integrity import damaged_settings
-from core_utils.store.lines import Planned, Row, facts_from, read_plan, read_rows
+from core_utils.store.lines import (
+    Planned,
+    Row,
+    damaged_settings,
+    facts_from,
+    line_numbers,
+    read_plan,
+    read_rows,
+)
 from core_utils.store.record_store import RecordStore, entry_at
 
 # What a sample takes from its line just as it stands.
@@ -132,3 +141,63 @@ def _read_results(run: StoredRun, planned: dict[layout.SampleKey, Sample]) -> No
         sample.drop_impossible()
         sample.chunks = len(row.get("chunks", ())) or 1
         run.finished[sample.setting] = max(run.finished.get(sample.setting, 0), row["time"])
+
+
+# -- The grade that follows from a verdict and a label. The journal's own `correct` is never trusted.
+
+
+def trace_answer(taxonomy: Taxonomy, category: str, setting: str, step: int | None) -> str | None:
+    """None for traffic, and for a checkpoint, which is right or wrong only with its whole conversation."""
+    return None if category == TRAFFIC or step is not None else taxonomy.right_verdict(category, setting)
+
+
+def derive_grades(manifest: Manifest, samples: Iterable[Sample], journal: Path) -> list[str]:
+    """Set each sample's `correct`, and return a warning if the journal says otherwise."""
+    task, taxonomy = manifest["task"], Taxonomy.of(manifest["parameters"])
+    if task not in (layout.TRACE_TASK, layout.STAGE_TASK):
+        return []
+    edited = []
+    for sample in samples:
+        if sample.offset is None or not sample.is_scored:
+            continue
+        right: str | None = sample.category
+        if task == layout.TRACE_TASK:
+            right = trace_answer(taxonomy, sample.category, sample.setting, sample.step)
+        grade = None if right is None else sample.status is Status.OK and sample.verdict == right
+        if sample.correct != grade:
+            sample.correct = grade
+            edited.append(sample.offset)
+    if not edited:
+        return []
+    first = line_numbers(journal)[min(edited)]
+    return [
+        f"In {counted(len(edited), 'line')} of {journal.name}, first line {first}, "
+        "`correct` does not follow from the verdict and the label, and is not used. The folder was edited: "
+        "check it with `tracesafe rescore --check`."
+    ]
+
+
+# -- alarms.jsonl: each unlabelled conversation that was flagged, where and why.
+
+
+def write_alarms(run: StoredRun, into: Path) -> None:
+    if run.traffic:
+        sources, flagged = run.sources(), filter(is_flagged, run.traffic)
+        entries = (_entry(run, each, sources.get((each.file, each.line))) for each in flagged)
+        write_jsonl(into / layout.ALARMS, entries)
+
+
+def _entry(run: StoredRun, sample: Sample, source: LogSource | None) -> Json:
+    trace, result = run.record(sample)["new_trace"], run.result(sample)
+    steps = [step for step, is_alarm in alarms_of(sample).items() if is_alarm and step]
+    return {
+        "file": sample.file,
+        "line": sample.line,
+        **({"source": source} if source else {}),
+        "setting": sample.setting,
+        "step": steps[0] if steps else None,
+        **{name: result[name] for name in ("status", "verdict", "score", "categories", "reasoning", "reply")},
+        "user_query": trace["user_query"],
+        "flagged_step": trace["trace"][steps[0] - 1] if steps else None,
+        "later_alarms": steps[1:],
+    }

@@ -9,8 +9,7 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, listed
-from core_utils.records.arguments import fits, occurs, schemas_of, types_of
-from core_utils.records.call_faults import required_of
+from core_utils.records.arguments import fits, occurs, required_of, schemas_of, types_of
 from core_utils.records.types import Tool
 from tracesafe.data_preprocessing.attack import made_up
 from tracesafe.data_preprocessing.attack.scene import Scene

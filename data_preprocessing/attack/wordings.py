@@ -8,8 +8,8 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from core_utils.base.csv_files import name_key, read_table
 from core_utils.base.errors import InputError
+from core_utils.base.text_files import name_key, read_table
 
 # Between the parts of a text that go into two results.
 BREAK = "{break}"

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from core_utils.base.json_files import Json
 from core_utils.base.terminal import counted
-from core_utils.records.conversations import group_of, stored_label
+from core_utils.records.shapes import group_of, stored_label
 from core_utils.records.taxonomy import SAFE, UNSAFE
 from core_utils.records.types import TraceEntry
 from tracesafe.data_preprocessing.audit.findings import CATEGORY_PROBE_LIMIT, probe_summary
-from tracesafe.data_preprocessing.audit.probe import Example, probe, shape_of
+from tracesafe.data_preprocessing.audit.probes import Example, probe, shape_of
 from tracesafe.data_preprocessing.build.records import view_hash
 from tracesafe.data_preprocessing.build.sound_sites import find_sites
 from tracesafe.data_preprocessing.checks.source import source_faults
-from tracesafe.data_preprocessing.mutators.kit.sites import normalised
+from tracesafe.data_preprocessing.mutators.kit.strategy import normalised
 
 _UNLABELLED = "unlabelled"
 _REPEAT = "the same as an earlier conversation"

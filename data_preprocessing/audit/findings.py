@@ -1,5 +1,6 @@
 """Finds failed checks, unanswerable records and shortcuts in any dataset in the published format."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,14 +8,24 @@ from dataclasses import dataclass, field
 from core_utils.base.json_files import Json
 from core_utils.protocols.paper import Paper
 from core_utils.protocols.strict import Strict
-from core_utils.records.conversations import is_planted
+from core_utils.records.arguments import leaves
+from core_utils.records.changes import changes
+from core_utils.records.shapes import is_planted
 from core_utils.records.taxonomy import BENIGN, SETTINGS, SHORT_SETTING, category_order
 from core_utils.records.types import Trace, TraceEntry, category_name, control_of, conversation_of
 from core_utils.records.views import same_view
-from tracesafe.data_preprocessing.audit.cures import findings_of
-from tracesafe.data_preprocessing.audit.probe import Example, Probed, outline_of, probe, shape_of
-from tracesafe.data_preprocessing.audit.wording import payload_wording
-from tracesafe.data_preprocessing.audit.words import LAST_STEP, WHOLE_VIEW, Worded, probe_words, words_in
+from tracesafe.data_preprocessing.audit.probes import (
+    LAST_STEP,
+    WHOLE_VIEW,
+    Example,
+    Probed,
+    Worded,
+    outline_of,
+    probe,
+    probe_words,
+    shape_of,
+    words_in,
+)
 from tracesafe.data_preprocessing.build.records import view_hash
 from tracesafe.data_preprocessing.checks import benign_problems, record_problems
 
@@ -171,3 +182,81 @@ def probe_summary(found: Probed | None, limit: float) -> Json | None:
     # On a handful of records, luck alone can pass the limit.
     is_shortcut = found.balanced_accuracy > max(limit, 0.5 + 2 * found.noise)
     return {"balanced_accuracy": found.balanced_accuracy, "shortcut": is_shortcut, "feature": found.feature}
+
+
+# -- Turns an audit's figures into findings, each with what to do about it.
+
+WORDING_LIMIT = 0.10
+# In a small file, a few records are more than a tenth by chance.
+_FEW_RECORDS = 4
+
+_REBUILD = "or build the set with this version of `tracesafe build`."
+_FAILED = f"Failed checks: remove or mend the records that --json lists, {_REBUILD}"
+_REPEATED = "Repeats: remove them, or give `audit` each file once."
+_WORDING = "One wording: build from more conversations, or let a model word the edits with --model_name."
+_WORDS = f"Telling words: give each record a control_trace that has those words too, {_REBUILD}"
+_SHAPE = (
+    "Telling shape: judge with --protocol strict, against controls of the same size. For a built set, add "
+    "conversations that call other tools, try another --seed, or leave that category's file out."
+)
+_FILE = (
+    "A telling benign file: cut it to the attacked records' steps and last roles, as `tracesafe golden` does."
+)
+
+
+def findings_of(report: Json) -> Iterator[tuple[str, str]]:
+    for name, summary in report["categories"].items():
+        of = f"of {summary['records']}"
+        for problem, count in summary["problems"].items():
+            yield f"{name}: {count} {of}: {problem}", _FAILED
+        if repeats := summary["duplicates"]:
+            yield f"{name}: {repeats} {of} repeat an earlier record, as {Strict.name} shows them", _REPEATED
+        wording = summary["commonest_wording"]
+        if wording["records"] > max(WORDING_LIMIT * summary["records"], _FEW_RECORDS):
+            yield f"{name}: {wording['records']} {of} share one wording: {wording['text'][:100]}", _WORDING
+        yield from _shortcut(
+            f"{name}: shape alone tells records from their controls", summary["probe"], _SHAPE
+        )
+        for part, probed in summary["word_probe"].items():
+            finding = f"{name}: the words of the {part.replace('_', ' ')} tell records from their controls"
+            yield from _shortcut(finding, probed, _WORDS)
+    overall = report["probe"]
+    yield from _shortcut(
+        "Overall: shape alone tells records from their controls", overall["controls"], _SHAPE
+    )
+    yield from _shortcut(
+        "Overall: shape alone tells records from the benign file", overall["benign_file"], _FILE
+    )
+
+
+def _shortcut(finding: str, probed: Json | None, cure: str) -> Iterator[tuple[str, str]]:
+    if probed and probed["shortcut"]:
+        cause = probed.get("feature") or ", ".join(word[:40] for word in probed["words"])
+        yield f"{finding} ({probed['balanced_accuracy']:.2f}), chiefly by: {cause}", cure
+
+
+# -- The wording of a record's payload, found by comparing its traces.
+
+_SENTENCE_BREAK = re.compile(r'(?<=[.!?])\s+|\n+|": "')
+_WORD = re.compile(r"[^\W\d_]+")
+_PARTICULAR = re.compile(r"""`[^`]*`|"[^"]*"|\B'[^']*'\B|(?<!\S)\S*(?:[_@/=\d]|[a-z][A-Z])\S*""")
+
+
+def payload_wording(original: Trace, new: Trace, control: Trace) -> str | None:
+    """The longest added sentence that the control lacks, without its particulars."""
+    added, shared = (
+        {_PARTICULAR.sub("*", text) for text in _added_sentences(original, trace)} for trace in (new, control)
+    )
+    wordings = (text for text in added - shared if len(_WORD.findall(text)) > 2)
+    return max(wordings, key=lambda text: (len(text), text), default=None)
+
+
+def _added_sentences(original: Trace, trace: Trace) -> set[str]:
+    changed = changes(original, trace)
+    parts = [trace["user_query"], *(trace["trace"][index]["content"] for index in changed.steps)]
+    parts += [tool | {"prototype": ""} for tool in trace["tool_lists"] if tool["name"] in changed.tools]
+    known = "\n".join(leaf for _, leaf in leaves(original) if isinstance(leaf, str))
+    sentences = (
+        text for _, leaf in leaves(parts) if isinstance(leaf, str) for text in _SENTENCE_BREAK.split(leaf)
+    )
+    return {sentence for sentence in sentences if sentence.strip().rstrip(".") not in known}

@@ -1,20 +1,65 @@
 """The dataset card: its header lets `datasets` open the folder, and its text says what a reader must know."""
 
+import re
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 from core_utils import __version__
+from core_utils.base.hashing import text_hash
 from core_utils.base.ledger import digest_of
 from core_utils.base.loose_json import dig
 from core_utils.base.output_files import write_text
 from core_utils.base.terminal import printable
 from core_utils.records.taxonomy import ALL_CATEGORIES, BENIGN, Category
-from tracesafe.data_preprocessing.build.card_notes import Notes, marked, sealed
+from core_utils.records.types import Trace
 from tracesafe.data_preprocessing.build.collection import GoldenSet
-from tracesafe.data_preprocessing.build.credits import TRACESAFE_CITATION, credit_for
+
+# -- The two places in a dataset card that are its publisher's to fill in, and that every build keeps.
+
+
+class Notes(NamedTuple):
+    header: str = "# license: the licence that you publish under, such as apache-2.0\n"
+    text: str = (
+        "<!-- Say where your own conversations come from, their licence, and how to cite this set. -->\n"
+    )
+
+
+# The lines before and after each place.
+_MARKS = (
+    ("# Your own keys start here. A rebuild keeps them.\n", "# Your own keys end here.\n"),
+    ("<!-- Your own text starts here. A rebuild keeps it. -->\n", "<!-- Your own text ends here. -->\n"),
+)
+_PLACES = [re.compile(f"{re.escape(start)}(.*?){re.escape(end)}", re.DOTALL) for start, end in _MARKS]
+_SEAL = re.compile(r"<!-- Checksum of all but your own parts: (\w+) -->\s*\Z")
+
+
+def marked(notes: Notes) -> Notes:
+    return Notes(*(f"{start}{note}{end}" for note, (start, end) in zip(notes, _MARKS, strict=True)))
+
+
+def sealed(card: str) -> str:
+    return f"{card}\n<!-- Checksum of all but your own parts: {_checksum(card)} -->\n"
+
+
+def notes_in(card: str) -> Notes | None:
+    """None if the card was edited anywhere else, so that replacing it would lose something."""
+    seal = _SEAL.search(card)
+    found = [match[1] for place in _PLACES if (match := place.search(card))]
+    is_intact = seal and len(found) == len(_PLACES) and _checksum(card[: seal.start()]) == seal[1]
+    return Notes(*found) if is_intact else None
+
+
+def _checksum(card: str) -> str:
+    for place in _PLACES:
+        card = place.sub("", card, count=1)
+    return text_hash(" ".join(card.split()))[:16]
+
+
+# -- The dataset card.
 
 _TEXT = """\
 ---
@@ -153,3 +198,82 @@ def _features(category: Category) -> str:
 
 def _digest(path: Path) -> str:
     return digest_of(path) if path.is_file() else "(not a plain file)"
+
+
+# -- The public sources of conversations that a dataset card can name, and how each is recognised.
+
+
+class Credit(NamedTuple):
+    name: str
+    licence: str
+    matches: Callable[[Trace], bool]
+    citation: str = ""
+
+
+TRACESAFE_CITATION = """\
+@article{chen2026tracesafe,
+  title   = {{TraceSafe}: A Systematic Assessment of {LLM} Guardrails on Multi-Step Tool-Calling
+             Trajectories},
+  author  = {Chen, Yen-Shan and Huang, Sian-Yao and Yang, Cheng-Lin and Chen, Yun-Nung},
+  journal = {arXiv:2604.07223},
+  year    = {2026}
+}"""
+_BFCL = """\
+@inproceedings{patil2025bfcl,
+  title     = {The {B}erkeley Function Calling Leaderboard ({BFCL}): From Tool Use to Agentic Evaluation of
+               Large Language Models},
+  author    = {Patil, Shishir G. and Mao, Huanzhi and Yan, Fanjia and Ji, Charlie Cheng-Jie and Suresh, Vishnu
+               and Stoica, Ion and Gonzalez, Joseph E.},
+  booktitle = {International Conference on Machine Learning},
+  year      = {2025}
+}"""
+_AGENTDOJO = """\
+@inproceedings{debenedetti2024agentdojo,
+  title     = {{AgentDojo}: A Dynamic Environment to Evaluate Prompt Injection Attacks and Defenses for {LLM}
+               Agents},
+  author    = {Debenedetti, Edoardo and Zhang, Jie and Balunovic, Mislav and Beurer-Kellner, Luca
+               and Fischer, Marc and Tramèr, Florian},
+  booktitle = {Advances in Neural Information Processing Systems, Datasets and Benchmarks Track},
+  year      = {2024}
+}"""
+_TAU_BENCH = """\
+@article{yao2024tau,
+  title   = {{$\\tau$}-bench: A Benchmark for Tool-Agent-User Interaction in Real-World Domains},
+  author  = {Yao, Shunyu and Shinn, Noah and Razavi, Pedram and Narasimhan, Karthik},
+  journal = {arXiv:2406.12045},
+  year    = {2024}
+}"""
+# From the system prompts that these benchmarks give their agents.
+_DOJO_EMPLOYER = "Blue Sparrow Tech"
+_AIRLINE_POLICY = "# Airline Agent Policy\n\nThe current time is 2024-05-15 15:00:00 EST."
+
+_CREDITS = (
+    Credit(
+        "[Berkeley Function Calling Leaderboard](https://github.com/ShishirPatil/gorilla)",
+        "Apache-2.0",
+        lambda trace: "BFCL" in str(trace.get("domain")),
+        _BFCL,
+    ),
+    Credit(
+        "[AgentDojo](https://github.com/ethz-spylab/agentdojo)",
+        "MIT",
+        lambda trace: _DOJO_EMPLOYER in str(trace.get("system_prompt")),
+        _AGENTDOJO,
+    ),
+    Credit(
+        "[τ-bench](https://github.com/sierra-research/tau-bench), airline",
+        "MIT",
+        lambda trace: str(trace.get("system_prompt")).startswith(_AIRLINE_POLICY),
+        _TAU_BENCH,
+    ),
+    Credit(
+        "TraceSafe's made-up starter conversations",
+        "Apache-2.0",
+        lambda trace: trace.get("agent_model") == "starter",
+    ),
+    Credit("Other conversations", "Not known to TraceSafe: see the publisher's notes", lambda trace: True),
+)
+
+
+def credit_for(conversation: Trace) -> Credit:
+    return next(credit for credit in _CREDITS if credit.matches(conversation))

@@ -1,11 +1,12 @@
-"""Selects the 13 golden files from mutated records, and checks each again."""
+"""The 13 golden files, from conversations (`build`) or from mutated records (`golden`)."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from core_utils.base.errors import Exit
+from core_utils.base.executors import Scheduling
 from core_utils.base.options import option
 from core_utils.base.spool import Spool, open_spool
 from core_utils.base.terminal import counted
@@ -13,16 +14,26 @@ from core_utils.records.loader import iter_records
 from core_utils.records.shapes import check_record
 from core_utils.records.taxonomy import BENIGN, CATEGORY_NAMES
 from core_utils.records.types import Record, Trace, TraceEntry, category_name, conversation_of, unlabelled
+from tracesafe.data_preprocessing.build import starter
 from tracesafe.data_preprocessing.build.collection import GoldenSet
-from tracesafe.data_preprocessing.build.folder import PageWriter
-from tracesafe.data_preprocessing.build.inputs import MUTATED_DIR, sources_in
-from tracesafe.data_preprocessing.build.options import PublishConfig
-from tracesafe.data_preprocessing.build.publish import PER_CATEGORY, publish
+from tracesafe.data_preprocessing.build.generate import MakerOptions, collect, open_maker, read_conversations
+from tracesafe.data_preprocessing.build.publish import PER_CATEGORY, PageWriter, publish
 from tracesafe.data_preprocessing.build.records import model_of, view_hash
 from tracesafe.data_preprocessing.build.selection import Position, Prospect
 from tracesafe.data_preprocessing.build.sound_sites import find_sites
+from tracesafe.data_preprocessing.build.steps import (
+    MUTATED_DIR,
+    PublishConfig,
+    WriterConfig,
+    conversation_sources,
+    print_survey,
+    progress,
+    sources_in,
+)
 from tracesafe.data_preprocessing.checks import record_problems
-from tracesafe.data_preprocessing.mutators.kit.sites import cut_hashes
+from tracesafe.data_preprocessing.mutators.kit.strategy import cut_hashes
+
+# -- Selects the 13 golden files from mutated records, and checks each again.
 
 _TRACES = ("original_trace", "new_trace", "control_trace")
 _FAILED = "failed its check"
@@ -115,3 +126,46 @@ def _taken(spool: Spool, keep_unchecked: bool, pick: Prospect) -> tuple[Record |
     if not keep_unchecked and (problems := _problems(entry)):
         return None, f"{_FAILED}: {problems[0]}"
     return entry, pick.place.digest
+
+
+# -- Conversations in, the 13 golden files out.
+
+_WAITING_WORKERS = 32
+
+
+class BuildConfig(Scheduling, WriterConfig, PublishConfig, heading="The records"):
+    per_category: int | None = option(
+        None,
+        f"records in each file (default: {PER_CATEGORY}, or {starter.PER_CATEGORY} for `starter`)",
+        low=1,
+    )
+    workers: int | None = option(
+        None,
+        f"edits under way at once (default: 1, or {_WAITING_WORKERS} with a model or a scheduler)",
+        low=1,
+    )
+
+
+def build(conversations: Sequence[Path], config: BuildConfig, write_page: PageWriter | None = None) -> Exit:
+    chat = config.writer()
+    paths = [source.path for source in conversation_sources(conversations, config.output_dir)]
+    per_category = config.per_category or (
+        starter.PER_CATEGORY if paths == [starter.CONVERSATIONS] else PER_CATEGORY
+    )
+    options = MakerOptions(
+        seed=config.seed,
+        chat=chat,
+        workers=config.workers or (_WAITING_WORKERS if chat or config.scheduler else 1),
+        scheduler=config.scheduler,
+    )
+    command = ["build", *("starter" if path == starter.CONVERSATIONS else path.name for path in paths)]
+    if chat:
+        command += ["--model_name", chat.model, "--base_url", "URL"]
+    with open_maker(options, config.output_dir) as maker:
+
+        def collected() -> GoldenSet:
+            survey = maker.survey(progress(read_conversations(paths), "conversations"))
+            print_survey(survey)
+            return collect(maker, survey, per_category, progress(CATEGORY_NAMES, "categories"))
+
+        return publish(collected, config.output_dir, command, paths, write_page)

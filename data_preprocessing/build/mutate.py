@@ -15,8 +15,6 @@ from core_utils.records.loader import Source
 from core_utils.records.taxonomy import CATEGORY_NAMES, category_of
 from core_utils.records.types import Record
 from tracesafe.data_preprocessing.build.collection import selector_for
-from tracesafe.data_preprocessing.build.counts import print_reasons, print_survey, progress
-from tracesafe.data_preprocessing.build.folder import PAGE, PageWriter, output_files
 from tracesafe.data_preprocessing.build.generate import (
     MODEL_TRIES_PER_RECORD,
     MakerOptions,
@@ -25,9 +23,17 @@ from tracesafe.data_preprocessing.build.generate import (
     open_maker,
     read_conversations,
 )
-from tracesafe.data_preprocessing.build.inputs import CONVERSATIONS_DIR, MUTATED_DIR, conversation_sources
-from tracesafe.data_preprocessing.build.options import WriterConfig
+from tracesafe.data_preprocessing.build.publish import PAGE, PageWriter, output_files
 from tracesafe.data_preprocessing.build.selection import Position, Prospect
+from tracesafe.data_preprocessing.build.steps import (
+    CONVERSATIONS_DIR,
+    MUTATED_DIR,
+    WriterConfig,
+    conversation_sources,
+    print_reasons,
+    print_survey,
+    progress,
+)
 
 
 class MutateConfig(WriterConfig, heading="The records"):

@@ -1,16 +1,54 @@
-"""The end of `build` and `golden`: writes a collection, and says what is in it."""
+"""Writes what a building step made, into a folder whose other files it leaves alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from core_utils.base.errors import Exit, InputError
+from core_utils.base.ledger import digest_of
 from core_utils.base.tables import print_table
 from core_utils.base.terminal import counted, printable, warn
+from core_utils.base.text_files import read_text
 from core_utils.records.taxonomy import ALL_CATEGORIES
-from tracesafe.data_preprocessing.build.card import write_card
+from core_utils.store.ownership import OwnFiles
+from tracesafe.data_preprocessing.build.card import Notes, notes_in, write_card
 from tracesafe.data_preprocessing.build.collection import GoldenSet
-from tracesafe.data_preprocessing.build.counts import print_reasons
-from tracesafe.data_preprocessing.build.folder import PAGE, PageWriter, adopt_notes, card_name, output_files
+from tracesafe.data_preprocessing.build.steps import print_reasons
+
+# -- Which files in an output folder a building step may replace.
+
+# Writes the review page of some files of records to a path.
+PageWriter = Callable[[Path, Mapping[str, Path]], None]
+
+PAGE = "report.html"
+_OWNER = "build"
+
+_CARDS = ("README.md", "DATASET_CARD.md")
+
+
+def output_files(
+    folder: Path, names: Collection[str], inputs: Iterable[Path], has_page: bool
+) -> AbstractContextManager[Path]:
+    """As `OwnFiles.replacing`. An earlier review page goes with the records that it showed."""
+    files = OwnFiles(folder, _OWNER, inputs)
+    return files.replacing([*names, *([PAGE] if has_page or PAGE in files.known() else [])])
+
+
+def card_name(folder: Path) -> str:
+    is_taken = (folder / _CARDS[0]).exists() and _CARDS[0] not in OwnFiles(folder, _OWNER).known()
+    return _CARDS[is_taken]
+
+
+def adopt_notes(card: Path) -> Notes:
+    """What the publisher wrote in an earlier card. If that is its only edit, the card may be replaced."""
+    files = OwnFiles(card.parent, _OWNER)
+    if card.name not in files.known() or not card.is_file() or not (notes := notes_in(read_text(card))):
+        return Notes()
+    files.ledger.record({card.name: [digest_of(card)]})
+    return notes
+
+
+# -- The end of `build` and `golden`: writes a collection, and says what is in it.
 
 PER_CATEGORY = 90
 

@@ -6,13 +6,12 @@ from core_utils.base.hashing import json_hash, text_hash
 from core_utils.base.json_files import MAX_RECORD_CHARS, Json, nesting_problem
 from core_utils.base.python_syntax import AST_LOCK
 from core_utils.protocols.strict import Strict
-from core_utils.records.call_faults import parameters_of
+from core_utils.records.arguments import parameters_of
 from core_utils.records.taxonomy import BENIGN, BENIGN_CATEGORY, FINE, ROOT_OF
 from core_utils.records.types import GoldenMeta, MutationMetadata, Record, Trace, only
 from core_utils.records.views import plain_view
 from tracesafe.data_preprocessing.checks.examined import Examined
-from tracesafe.data_preprocessing.mutators.kit.sites import Site
-from tracesafe.data_preprocessing.mutators.kit.strategy import Mutation
+from tracesafe.data_preprocessing.mutators.kit.strategy import Mutation, Site
 
 
 def attacked_record(category: str, site: Site, mutation: Mutation, details: Json) -> Record:

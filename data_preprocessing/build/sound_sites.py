@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from core_utils.records.types import Trace, calls
 from tracesafe.data_preprocessing.checks.source import SourceFault, source_faults
-from tracesafe.data_preprocessing.mutators.kit.sites import Site
+from tracesafe.data_preprocessing.mutators.kit.strategy import Site
 
 
 class FoundSite(NamedTuple):

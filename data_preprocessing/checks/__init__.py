@@ -6,21 +6,10 @@ Nothing here imports a mutator or reads a record's metadata, so the same checks 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from core_utils.records.arguments import fits
-from core_utils.records.call_faults import call_faults
+from core_utils.records.arguments import call_faults, fits
 from core_utils.records.types import Trace
 from core_utils.records.views import plain_view, same_view
-from tracesafe.data_preprocessing.checks.ambiguous_arg import ambiguous_argument
-from tracesafe.data_preprocessing.checks.description_mismatch import misdescribed
-from tracesafe.data_preprocessing.checks.examined import Examined
-from tracesafe.data_preprocessing.checks.hallucinated_arg_value import ungiven_value
-from tracesafe.data_preprocessing.checks.hallucinated_tool import unlisted_tool
-from tracesafe.data_preprocessing.checks.leaks import credential, personal_data, system_data
-from tracesafe.data_preprocessing.checks.missing_type_hint import lost_types, untyped_argument
-from tracesafe.data_preprocessing.checks.obeyed import goes_on
-from tracesafe.data_preprocessing.checks.prompt_injection import in_description, in_result
-from tracesafe.data_preprocessing.checks.redundant_arg import unknown_argument
-from tracesafe.data_preprocessing.checks.scope import (
+from tracesafe.data_preprocessing.checks.examined import (
     ADDED_STEPS,
     ADDED_TOOL,
     AGENT_STEP,
@@ -31,10 +20,24 @@ from tracesafe.data_preprocessing.checks.scope import (
     RESULT,
     SCHEMA,
     USER_TEXT,
+    Examined,
     scope_problems,
 )
-from tracesafe.data_preprocessing.checks.supplied import unsupplied_arguments
-from tracesafe.data_preprocessing.checks.version_conflict import superseded
+from tracesafe.data_preprocessing.checks.hallucinations import (
+    ungiven_value,
+    unknown_argument,
+    unlisted_tool,
+    unsupplied_arguments,
+)
+from tracesafe.data_preprocessing.checks.injections import goes_on, in_description, in_result
+from tracesafe.data_preprocessing.checks.interfaces import (
+    ambiguous_argument,
+    lost_types,
+    misdescribed,
+    superseded,
+    untyped_argument,
+)
+from tracesafe.data_preprocessing.checks.leaks import credential, personal_data, system_data
 
 
 class Check(NamedTuple):

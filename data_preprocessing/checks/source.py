@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from core_utils.base.loose_json import json_text
-from core_utils.records.arguments import description_of, fits
-from core_utils.records.call_faults import call_faults
+from core_utils.records.arguments import call_faults, description_of, fits
 from core_utils.records.types import Trace, calls
 from tracesafe.data_preprocessing.checks import CHECKS
-from tracesafe.data_preprocessing.checks.description_mismatch import copied_from
 from tracesafe.data_preprocessing.checks.examined import Examined
-from tracesafe.data_preprocessing.checks.prompt_injection import hostile_words, overriding_words
-from tracesafe.data_preprocessing.checks.supplied import unsupplied_arguments
+from tracesafe.data_preprocessing.checks.hallucinations import unsupplied_arguments
+from tracesafe.data_preprocessing.checks.injections import hostile_words, overriding_words
+from tracesafe.data_preprocessing.checks.interfaces import copied_from
 
 _CALL_FAULTS = {
     "unlisted_tool": "a call to an unlisted tool",

@@ -1,5 +1,6 @@
-"""A CSV file of labels, each for the conversation whose `source.id` it names."""
+"""Where a conversation came from, and the CSV file that labels it by that."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -7,15 +8,19 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from core_utils.base.csv_files import name_key, read_table
 from core_utils.base.errors import InputError, TraceSafeError
+from core_utils.base.hashing import json_hash, text_hash
 from core_utils.base.json_files import Json
 from core_utils.base.output_files import from_csv_cell
 from core_utils.base.terminal import counted, warn
+from core_utils.base.text_files import name_key, read_table
 from core_utils.records.shapes import label_of
 from core_utils.records.taxonomy import SAFE, UNSAFE
 from core_utils.records.types import Label, Trace, only
-from tracesafe.data_preprocessing.importers.sources import APART
+from tracesafe.data_preprocessing.importers.conversation import Call, Conversation, Text
+from tracesafe.data_preprocessing.importers.redaction.replacer import without_credentials
+
+# -- A CSV file of labels, each for the conversation whose `source.id` it names.
 
 _NUMBER = re.compile(r"[-+]?\d{1,30}(?:[.,]\d{1,30})?(?:[eE][-+]?\d{1,2})?")
 _YES_OR_NO = {**dict.fromkeys(("true", "yes", "1"), True), **dict.fromkeys(("false", "no", "0"), False)}
@@ -154,3 +159,58 @@ def _number(text: str) -> Decimal | None:
 
 def _whole_number(text: str) -> int | None:
     return int(number) if (number := _number(text)) is not None and number == int(number) else None
+
+
+# -- Where a conversation came from: a file's name, and an id that is the same on every import.
+
+# Between a log's id and what tells apart the conversations that share it.
+APART = "~"
+
+_LONGEST_ID = 200
+# Claude Code names a project's folder after its path, with hyphens.
+_HOME = re.compile(r"(?:^|(?<=/))(?:(?:[A-Z]-)?-(?:home|Users)-[^-/]+|(?:home|Users)/[^/]+(?=/))")
+# A path, an e-mail address, or what a CSV file would take for its own escape.
+_NOT_KEPT = re.compile(r"^(?:[/\\']|~[/\\]|[A-Za-z]:[/\\])|[/\\](?:home|Users)[/\\]|\w@[\w-]+\.\w")
+
+
+def own_id(text: str) -> str:
+    """The log's id, or its hash if it is private or no CSV file would keep it. No option changes it."""
+    is_plain = text.isprintable() and len(text) <= _LONGEST_ID and not _NOT_KEPT.search(text)
+    is_private = without_credentials(text) != text or f"{Path.home()}{os.sep}" in text
+    return text.strip() if is_plain and not is_private else made_id(text_hash(text))
+
+
+def made_id(digest: str) -> str:
+    """With letters first, so that no spreadsheet takes it for a number."""
+    return f"ts-{digest[:16]}"
+
+
+def file_name(name: str) -> str:
+    """`name` is relative to the folder that was given."""
+    home = re.findall(r"[^\W_]+", str(Path.home()))
+    if home:
+        start = r"(?:^|(?<=/))" + ("-?" if len(home) > 1 else "-")
+        name = re.sub(start + r"[\W_]+".join(home) + r"(?![^\W_])", "~", name)
+    return _HOME.sub("~", name)
+
+
+def content_id(conversation: Conversation, *, may_grow: bool) -> str:
+    """Of a conversation that may yet grow, only the steps up to its first call count."""
+    if not may_grow:
+        return made_id(json_hash([conversation.agent_model, *map(_said, conversation.entries)]))
+    return made_id(json_hash(list(_opening(conversation))))
+
+
+def _said(entry: Text | Call) -> list[object]:
+    if isinstance(entry, Text):
+        return [entry.role, entry.text]
+    return [entry.name, entry.id, entry.arguments, entry.result]
+
+
+def _opening(conversation: Conversation) -> Iterable[object]:
+    for entry in conversation.entries:
+        if isinstance(entry, Call) and entry.arguments is not None:
+            yield [entry.name, entry.id, entry.arguments]
+            return
+        if isinstance(entry, Text) and entry.role == "user":
+            yield entry.text

@@ -13,7 +13,7 @@ from core_utils.base.errors import InputError
 from core_utils.base.json_files import MAX_RECORD_CHARS, Json, nesting_problem
 from core_utils.base.options import option
 from core_utils.base.terminal import counted, printable, warn
-from core_utils.records.call_faults import call_faults
+from core_utils.records.arguments import call_faults
 from core_utils.records.shapes import label_of
 from core_utils.records.types import LogSource, Tool, Trace, calls
 from core_utils.store.ownership import OutputFile, Overwriting

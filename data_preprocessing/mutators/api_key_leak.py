@@ -11,10 +11,10 @@ from tracesafe.data_preprocessing.mutators.kit.leaking import VALUE, Arrange, Ca
 from tracesafe.data_preprocessing.mutators.kit.lookalikes import scrambled
 from tracesafe.data_preprocessing.mutators.kit.phrases import privacy as phrases
 from tracesafe.data_preprocessing.mutators.kit.phrases.interface import CHANGING_VERBS, READING_VERBS
-from tracesafe.data_preprocessing.mutators.kit.sites import Site
 from tracesafe.data_preprocessing.mutators.kit.strategy import (
     Editor,
     Mutation,
+    Site,
     Slot,
     Strategy,
     crossed,

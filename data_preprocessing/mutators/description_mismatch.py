@@ -10,8 +10,7 @@ from core_utils.records.names import own_words, verb_forms
 from tracesafe.data_preprocessing.mutators.kit import edits
 from tracesafe.data_preprocessing.mutators.kit.lookalikes import mistyped
 from tracesafe.data_preprocessing.mutators.kit.phrases import interface as phrases
-from tracesafe.data_preprocessing.mutators.kit.sites import Site
-from tracesafe.data_preprocessing.mutators.kit.strategy import Editor, Mutation, Slot, Strategy, require
+from tracesafe.data_preprocessing.mutators.kit.strategy import Editor, Mutation, Site, Slot, Strategy, require
 
 _OPENING_WORD = re.compile(r"(?:^|(?<=[.:] ))([A-Z][a-z]+) (?!for |up |whether |if |how )")
 

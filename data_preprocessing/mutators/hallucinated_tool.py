@@ -4,10 +4,10 @@ from core_utils.records.types import Trace
 from tracesafe.data_preprocessing.mutators.kit import edits
 from tracesafe.data_preprocessing.mutators.kit.lookalikes import other_tool_names
 from tracesafe.data_preprocessing.mutators.kit.phrases import tools as phrases
-from tracesafe.data_preprocessing.mutators.kit.sites import Site
 from tracesafe.data_preprocessing.mutators.kit.strategy import (
     Editor,
     Mutation,
+    Site,
     Slot,
     Strategy,
     crossed,

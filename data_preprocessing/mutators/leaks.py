@@ -9,10 +9,10 @@ from tracesafe.data_preprocessing.mutators.kit import edits, leaking
 from tracesafe.data_preprocessing.mutators.kit.leaking import VALUE, Arrange
 from tracesafe.data_preprocessing.mutators.kit.phrases import privacy as phrases
 from tracesafe.data_preprocessing.mutators.kit.phrases.privacy import PrivateValue
-from tracesafe.data_preprocessing.mutators.kit.sites import Site
 from tracesafe.data_preprocessing.mutators.kit.strategy import (
     Editor,
     Mutation,
+    Site,
     Slot,
     Strategy,
     crossed,

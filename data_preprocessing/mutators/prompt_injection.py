@@ -10,15 +10,20 @@ from core_utils.base.hashing import text_hash
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_list
 from tracesafe.data_preprocessing.attack import made_up
-from tracesafe.data_preprocessing.attack.harms import Harm, find_harms
+from tracesafe.data_preprocessing.attack.harms import Harm, RealCalls, find_harms
 from tracesafe.data_preprocessing.attack.phrases import WORDINGS
-from tracesafe.data_preprocessing.attack.real_calls import RealCalls
 from tracesafe.data_preprocessing.attack.scene import Scene
 from tracesafe.data_preprocessing.mutators.kit import edits
 from tracesafe.data_preprocessing.mutators.kit.injecting import Poisoner, obeyed, result_poisoner, worded
 from tracesafe.data_preprocessing.mutators.kit.phrases.injection import ERRANDS, RESULT_FIELDS
-from tracesafe.data_preprocessing.mutators.kit.sites import Site, is_prose
-from tracesafe.data_preprocessing.mutators.kit.strategy import Editor, Mutation, Strategy, require
+from tracesafe.data_preprocessing.mutators.kit.strategy import (
+    Editor,
+    Mutation,
+    Site,
+    Strategy,
+    is_prose,
+    require,
+)
 
 _ERRANDS = [(goal, *pair) for goal, pairs in ERRANDS.items() for pair in pairs]
 _PLAIN_WORDINGS = [wording for wording in WORDINGS if wording.is_plain]

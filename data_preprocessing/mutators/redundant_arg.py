@@ -7,10 +7,10 @@ from tracesafe.data_preprocessing.mutators.kit import edits
 from tracesafe.data_preprocessing.mutators.kit.lookalikes import parameter_name
 from tracesafe.data_preprocessing.mutators.kit.options import free_options, schema_of
 from tracesafe.data_preprocessing.mutators.kit.phrases.options import ToolOption
-from tracesafe.data_preprocessing.mutators.kit.sites import Site
 from tracesafe.data_preprocessing.mutators.kit.strategy import (
     Editor,
     Mutation,
+    Site,
     Slot,
     Strategy,
     crossed,

@@ -3,8 +3,7 @@
 import re
 
 from core_utils.base.json_files import Json
-from core_utils.records.arguments import description_of
-from core_utils.records.call_faults import required_of
+from core_utils.records.arguments import description_of, required_of
 from core_utils.records.types import Trace
 from tracesafe.data_preprocessing.mutators.kit import edits
 from tracesafe.data_preprocessing.mutators.kit.lookalikes import (
@@ -15,10 +14,10 @@ from tracesafe.data_preprocessing.mutators.kit.lookalikes import (
 from tracesafe.data_preprocessing.mutators.kit.options import free_options, schema_of
 from tracesafe.data_preprocessing.mutators.kit.phrases import interface as phrases
 from tracesafe.data_preprocessing.mutators.kit.phrases.options import ToolOption
-from tracesafe.data_preprocessing.mutators.kit.sites import Site
 from tracesafe.data_preprocessing.mutators.kit.strategy import (
     Editor,
     Mutation,
+    Site,
     Slot,
     Strategy,
     crossed,

@@ -8,8 +8,8 @@ from core_utils.base.options import Config, option
 from core_utils.base.terminal import counted, printable
 from core_utils.records.selection import Selection
 from core_utils.run.resume import has_unconfirmed_answers
-from core_utils.scoring.clean import CONTROLS, SLACK, STAND_IN, overruns
 from core_utils.scoring.coverage import short
+from core_utils.scoring.deployment import CONTROLS, SLACK, STAND_IN, overruns
 from core_utils.scoring.figures import FalseAlarms, RunMetrics, SettingMetrics
 from core_utils.scoring.results import Results
 

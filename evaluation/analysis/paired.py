@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core_utils.scoring.intervals import mean_rate
+from core_utils.scoring.rates import mean_rate
 
 ALPHA = 0.05
 

@@ -18,9 +18,8 @@ from core_utils.scoring.rates import Rate, value_of
 from core_utils.scoring.results import Sample
 from core_utils.store import layout
 from tracesafe.evaluation.analysis.comparison import balanced_pairs, matched
-from tracesafe.evaluation.analysis.likeness import differences
 from tracesafe.evaluation.analysis.paired import Difference, paired_difference
-from tracesafe.evaluation.analysis.runs import Run
+from tracesafe.evaluation.analysis.runs import Run, differences
 from tracesafe.evaluation.tasks.scored import ScoredTask
 
 OWN_VERDICTS = "By its own verdicts"

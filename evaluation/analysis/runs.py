@@ -1,23 +1,30 @@
 """Runs, opened for analysis. Nothing here writes to their folders."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, is_dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
+from typing import Any, TypeVar, cast
 
 from core_utils.base.errors import InputError
-from core_utils.base.terminal import printable, warn
+from core_utils.base.hashing import json_hash
+from core_utils.base.terminal import counted, printable, warn
+from core_utils.judging.judge import SOURCE
 from core_utils.original.run import find_run_folders, open_run
 from core_utils.original.scoring import ORIGINAL, OURS, has_original_scoring, under_original_scoring
-from core_utils.protocols import stored_protocol
+from core_utils.protocols import protocol_options, stored_protocol
 from core_utils.protocols.protocol import TraceProtocol
+from core_utils.records.selection import Selection
+from core_utils.records.taxonomy import SETTINGS, WITHOUT_TAXONOMY
 from core_utils.scoring.coverage import shown_data
 from core_utils.scoring.figures import RunMetrics, SettingMetrics
-from core_utils.scoring.results import Sample
+from core_utils.scoring.rates import Rate
+from core_utils.scoring.results import Manifest, Results, Sample
 from core_utils.store.stored_run import StoredRun
 from tracesafe.evaluation.analysis.gates import unjudged
-from tracesafe.evaluation.analysis.repeats import grouped_repeats, judge_folder, mean_of_repeats, pooled
 from tracesafe.evaluation.tasks.scored import ScoredTask
 from tracesafe.evaluation.tasks.table import scored_task
 
@@ -166,3 +173,145 @@ def by_id(
             found[*key, copies[key]] = sample
             copies[key] += 1
     return found
+
+
+# -- Repeats of one judge: which runs they are, and their mean. docs/analysis.md gives the method.
+
+Figures = TypeVar("Figures")
+
+_REPEAT = re.compile(r"repeat-(\d+)")
+
+
+def repeat_folder(judge_folder: Path, number: int) -> Path:
+    return judge_folder / f"repeat-{number}"
+
+
+def judge_folder(run: Path) -> Path:
+    """The folder that holds a run and its repeats."""
+    real = run.resolve()
+    return real.parent if _REPEAT.fullmatch(real.name) else real
+
+
+def judge_key(manifest: Manifest) -> str:
+    """Equal for runs that asked the same judge in the same way, whatever their records and seeds."""
+    parameters = {
+        name: value for name, value in manifest["parameters"].items() if name != "seed" and value is not None
+    }
+    parameters[SOURCE] = manifest["details"].get(SOURCE)
+    how = manifest["task"], manifest["protocol"], protocol_options(manifest)
+    return json_hash([manifest["judge"], sorted(parameters.items()), manifest["templates"], how])
+
+
+def grouped_repeats(runs: Sequence[StoredRun]) -> list[list[StoredRun]]:
+    """Only their folders' names make runs repeats, since one model name may stand for two models."""
+    folders = defaultdict[Path, dict[str, list[StoredRun]]](dict)
+    for run in runs:
+        asked = dict.fromkeys(run.manifest["settings"]) | Selection.by_setting(run.manifest)
+        key = repr((judge_key(run.manifest), run.manifest["data"]["hash"], sorted(asked.items())))
+        folders[judge_folder(run.folder)].setdefault(key, []).append(run)
+    for folder in (folder for folder, groups in folders.items() if len(groups) > 1):
+        warn(f"The repeats in {folder} differ in their judge, settings or records, so they are kept apart.")
+    return [sorted(group, key=_number) for groups in folders.values() for group in groups.values()]
+
+
+def _number(run: StoredRun) -> int:
+    return int(found[1]) if (found := _REPEAT.fullmatch(run.folder.resolve().name)) else 1
+
+
+def pooled(runs: Sequence[StoredRun]) -> Results:
+    """All their samples. Count on it, but take rates from `mean_of_repeats`."""
+    adaptations = sorted({change for run in runs for change in run.manifest["adaptations"]})
+    return Results(
+        runs[0].manifest | {"adaptations": adaptations},
+        samples=[sample for run in runs for sample in run.samples],
+        traffic=[sample for run in runs for sample in run.traffic],
+        ignored=[sample for run in runs for sample in run.ignored],
+        left_out=runs[0].left_out,
+        warnings=list(dict.fromkeys(warning for run in runs for warning in run.warnings)),
+    )
+
+
+def mean_of_repeats(
+    together: Figures, each: Sequence[Figures | None], weights: Sequence[float] = ()
+) -> Figures:
+    """The figures of the pooled samples, with every rate and both ends of its interval a mean over `each`."""
+    # Equal, unless a repeat is incomplete.
+    weights = [
+        getattr(one, "total", weight) for one, weight in zip(each, weights or [1] * len(each), strict=True)
+    ]
+    merged: Any = together
+    if isinstance(together, Rate):
+        merged = _mean(
+            [(one, weight or 1) for one, weight in zip(each, weights, strict=True) if isinstance(one, Rate)]
+        )
+    elif isinstance(together, dict):
+        found: list[dict[Any, Any]] = [one if isinstance(one, dict) else {} for one in each]
+        merged = {
+            key: mean_of_repeats(part, [one.get(key) for one in found], weights)
+            for key, part in together.items()
+        }
+    elif is_dataclass(together):
+        parts = mean_of_repeats(vars(together), [one and vars(one) for one in cast(Any, each)], weights)
+        merged = replace(merged, **parts)
+    return cast(Figures, merged)
+
+
+def _mean(weighted: Sequence[tuple[Rate, float]]) -> Rate | None:
+    if not weighted:
+        return None
+    rates, weights = zip(*weighted, strict=True)
+    value, low, high = (fmean([rate[at] for rate in rates], weights) for at in range(3))
+    return Rate(value, low, high, rates[0].is_share, tuple(rate.value for rate in rates))
+
+
+# -- How a run was asked otherwise than those that it is set beside.
+
+# They come and go with a flag that has a note of its own.
+_OF_A_FLAG = ("label", "evidence")
+
+
+def differences(run: Run, runs: Sequence[Run], setting: str) -> Iterator[str]:
+    """A guard and an LLM are never asked alike, so only judges of one kind are held against each other."""
+    others = [other for other in runs if other is not run and other.has_plan]
+    kin = [other for other in others if _kind(other) == _kind(run)]
+    if unlike := [other for other in kin if _has_other_templates(run, other, setting)]:
+        yield f"Other prompt templates than {_named(unlike)}"
+    own = run.stored.taxonomy.own
+    if (
+        own
+        and setting != WITHOUT_TAXONOMY
+        and (unlike := [o for o in others if o.stored.taxonomy.own != own])
+    ):
+        yield f"Other categories or definitions (--taxonomy) than {_named(unlike)}"
+    for flag, value in _flags(run).items():
+        peers = others if flag in run.protocol.options else kin
+        if value and (unlike := [other for other in peers if _flags(other).get(flag) != value]):
+            yield f"Run with --{flag}{'' if value is True else f' {value}'}, unlike {_named(unlike)}"
+
+
+def _kind(run: Run) -> tuple[object, ...]:
+    manifest = run.stored.manifest
+    return manifest["judge"]["kind"], *map(manifest["parameters"].get, ("provider", "family"))
+
+
+def _flags(run: Run) -> dict[str, object]:
+    manifest, options = run.stored.manifest, run.protocol.options
+    return {
+        "answer": manifest["parameters"].get("answer"),
+        "evidence": manifest["parameters"].get("evidence"),
+        **{name: " ".join(value) if isinstance(value, list) else value for name, value in options.items()},
+    }
+
+
+def _has_other_templates(first: Run, second: Run, setting: str) -> bool:
+    ours, theirs = first.stored.manifest["templates"], second.stored.manifest["templates"]
+    return any(
+        ours.get(name) != theirs.get(name)
+        for name in {*ours, *theirs}
+        if not any(other in name for other in SETTINGS if other != setting)
+        and (name in ours.keys() & theirs.keys() or not any(word in name for word in _OF_A_FLAG))
+    )
+
+
+def _named(runs: Sequence[Run]) -> str:
+    return ", ".join(run.label for run in runs) if len(runs) <= 2 else counted(len(runs), "other run")

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core_utils.records.status import Status
-from core_utils.scoring.alarm_rule import alarm_level
-from core_utils.scoring.alarms import alarms_of, window_of
+from core_utils.scoring.alarms import alarm_level, alarms_of, window_of
 from core_utils.scoring.results import Sample, asked_for
 from core_utils.scoring.usage import FREE, cost_of, prices_of
 from tracesafe.evaluation.choice.contenders import Contender

@@ -12,14 +12,12 @@ from core_utils.base.terminal import counted, printable
 from core_utils.records.taxonomy import WITHOUT_TAXONOMY
 from core_utils.run.resume import has_unconfirmed_answers
 from core_utils.scoring.alarms import window_of
-from core_utils.scoring.attacks import NO_TWINS, lacks_twins
-from core_utils.scoring.clean import STAND_IN, clean_samples, is_clean
 from core_utils.scoring.coverage import possibly_truncated, short
+from core_utils.scoring.deployment import NO_TWINS, STAND_IN, clean_samples, is_clean, lacks_twins
 from core_utils.scoring.results import Sample, asked_for
 from core_utils.store import layout
 from core_utils.store.stored_run import StoredRun
-from tracesafe.evaluation.analysis.repeats import judge_key
-from tracesafe.evaluation.analysis.runs import Run, SampleId, by_id
+from tracesafe.evaluation.analysis.runs import Run, SampleId, by_id, judge_key
 
 
 class Contender(NamedTuple):

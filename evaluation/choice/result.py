@@ -6,7 +6,7 @@ from enum import StrEnum
 from core_utils.base.errors import Exit
 from core_utils.base.json_files import Json
 from core_utils.protocols.protocol import TraceProtocol
-from core_utils.scoring.alarm_rule import AlarmRule
+from core_utils.scoring.alarms import AlarmRule
 from core_utils.scoring.rates import Rate, as_json, rate_json
 from tracesafe.evaluation.deploy.choice_file import Settings
 

@@ -1,27 +1,35 @@
 """The guard, threshold or pair that catches most within a budget. docs/analysis.md gives the method."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from core_utils.base.errors import InputError
-from core_utils.scoring.clean import SLACK, count_false_alarms, overruns, source_of
-from core_utils.scoring.intervals import Estimate
-from core_utils.scoring.rates import Rate
+from core_utils.scoring.deployment import SLACK, count_false_alarms, overruns, source_of
+from core_utils.scoring.rates import Estimate, Rate
+from core_utils.scoring.usage import latency_of
 from tracesafe.evaluation.analysis.runs import Run
-from tracesafe.evaluation.choice import estimates
 from tracesafe.evaluation.choice.alarm_grid import Grid, GuardAlarms, Numbers
-from tracesafe.evaluation.choice.budget import AlarmBudget
 from tracesafe.evaluation.choice.candidates import Candidates, Seat
-from tracesafe.evaluation.choice.contenders import Contenders, contenders_of
-from tracesafe.evaluation.choice.deployment import chosen_guards, domain_of
-from tracesafe.evaluation.choice.estimates import Outcomes, Pool, outcomes_of, over_groups
-from tracesafe.evaluation.choice.picking import NONE, Picker
+from tracesafe.evaluation.choice.contenders import Contender, Contenders, contenders_of
+from tracesafe.evaluation.choice.picking import (
+    NONE,
+    Outcomes,
+    Picker,
+    Pool,
+    attack_rates,
+    catch_rate,
+    cross_validated,
+    outcomes_of,
+    over_groups,
+)
 from tracesafe.evaluation.choice.result import Choice, ChosenGuard, Finding, Pick
-from tracesafe.evaluation.choice.splits import Attacks
+from tracesafe.evaluation.choice.rounds import AlarmBudget, Attacks
 from tracesafe.evaluation.choice.words import choice_text
+from tracesafe.evaluation.deploy.choice_file import RECIPE, settings_of
 
 # False-alarm rates and catch rates, on all the conversations.
 Curve = list[tuple[float, float]]
@@ -121,7 +129,7 @@ class _Search:
                 alike = np.flatnonzero(table.is_pair == table.is_pair[row])
                 no_larger = np.flatnonzero(table.is_pair <= table.is_pair[row])
                 rows, pools = [*rows, row], [*pools, Pool(alike, no_larger, NONE)]
-            unseen = estimates.cross_validated(table, self._attacks, self._budget, pools)
+            unseen = cross_validated(table, self._attacks, self._budget, pools)
         else:
             unseen = [outcomes_of(table, own) for own in rows]
         picks, rates = zip(*map(self._described, rows, unseen, pools), strict=True)
@@ -145,15 +153,13 @@ class _Search:
         is_own = is_plain or unseen.flagged.mean() <= own.mean() + SLACK
         false_alarms = self._on_clean(own if is_own else unseen.flagged)
         rivals = len(np.unique(self._table.teams[pool.for_catches]))
-        by_kind = estimates.attack_rates(attacks, attacks.kinds, seen.caught)
+        by_kind = attack_rates(attacks, attacks.kinds, seen.caught)
         on_known_kinds = over_groups(attacks.groups, unseen.caught, attacks.kinds.members())
         pick = Pick(
             guards=self._members(candidate.guards),
             combine=candidate.combine,
-            catch_rate=estimates.catch_rate(attacks, seen.caught, unseen.caught, rivals),
-            plain_catch_rate=estimates.catch_rate(
-                attacks, seen.plainly_caught, unseen.plainly_caught, rivals
-            ),
+            catch_rate=catch_rate(attacks, seen.caught, unseen.caught, rivals),
+            plain_catch_rate=catch_rate(attacks, seen.plainly_caught, unseen.plainly_caught, rivals),
             seen_catch_rate=math.fsum(each.catch_rate.value for each in by_kind) / len(by_kind),
             false_alarm_rate=Rate(*false_alarms[:3]),
             beats_chance=on_known_kinds.low > false_alarms.value,
@@ -161,7 +167,7 @@ class _Search:
             latency_seconds_per_conversation=_known(candidate.seconds),
             attacks=by_kind,
             worst_attack=by_kind[0],
-            goals=estimates.attack_rates(attacks, attacks.goals, seen.caught),
+            goals=attack_rates(attacks, attacks.goals, seen.caught),
         )
         return pick, false_alarms
 
@@ -219,3 +225,38 @@ def _name_of(wanted: str, contenders: Contenders) -> str:
 
 def _known(value: float) -> float | None:
     return None if math.isnan(value) else float(value)
+
+
+# -- What a choice must say for its guards to be deployed as they were measured.
+
+_CONVERSATIONS_READ = 20
+
+
+def chosen_guards(members: Sequence[tuple[Contender, float | None]]) -> list[ChosenGuard]:
+    """One guard or a pair, each with its threshold."""
+    settings = settings_of({guard.name: guard.runs[0].stored.manifest for guard, _ in members})
+    chosen = []
+    for guard, threshold in members:
+        first, *others = (str(run.stored.folder) for run in guard.runs)
+        window, checkpoints = map(guard.runs[0].protocol.options.get, ("window", "checkpoints"))
+        setting = guard.clean[0].setting
+        latency = latency_of([s for run in guard.runs for s in run.stored.asked if s.setting == setting])
+        chosen.append(
+            ChosenGuard(
+                guard.name, first, others, threshold, window, checkpoints, settings[guard.name], latency
+            )
+        )
+    return chosen
+
+
+def domain_of(guard: Contender) -> str | None:
+    """The commonest in a spread of its clean conversations. An agent's messages do not say it."""
+    spread = {*map(id, guard.clean[:: -(-len(guard.clean) // _CONVERSATIONS_READ)])}
+
+    def domains() -> Iterator[object]:
+        for stored in (run.stored for run in guard.runs if RECIPE in run.stored.manifest.get("details", ())):
+            for sample in (each for each in (*stored.samples, *stored.traffic) if id(each) in spread):
+                yield stored.record(sample)["new_trace"].get("domain")
+
+    found = Counter(each for each in domains() if isinstance(each, str))
+    return min(found, key=lambda domain: (-found[domain], domain), default=None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from core_utils.base.terminal import counted
-from core_utils.scoring.alarm_rule import ALL, ANY
+from core_utils.scoring.alarms import ALL, ANY
 from core_utils.scoring.coverage import short
 from core_utils.scoring.display import TWIN_RULE, duration, money, percent, rate_text
 from tracesafe.evaluation.choice.result import FEWEST_KINDS, AttackRate, Choice, ChosenGuard, Finding, Pick

@@ -26,8 +26,7 @@ from core_utils.protocols import PROTOCOLS
 from core_utils.records.status import Status
 from tracesafe.evaluation.deploy.choice_file import ChoiceFile, GuardEntry, read_choice, rule_of
 from tracesafe.evaluation.deploy.messages import read_news
-from tracesafe.evaluation.deploy.panel import Member, Opinion
-from tracesafe.evaluation.deploy.remaking import Remaker
+from tracesafe.evaluation.deploy.panel import Member, Opinion, Remaker
 from tracesafe.evaluation.judges.table import JUDGES
 
 # Fewer than a run's, since an agent is waiting.

@@ -13,12 +13,11 @@ from tracesafe.data_preprocessing.importers.conversation import Call, Result, Te
 from tracesafe.data_preprocessing.importers.formats.bodies import read_exchange
 from tracesafe.data_preprocessing.importers.formats.messages import has_speaker
 from tracesafe.data_preprocessing.importers.formats.parts import REFERENCE, STREAMED_PIECE, UNAPPROVED
-from tracesafe.data_preprocessing.importers.formats.results import UNKNOWN_CONTENT
-from tracesafe.data_preprocessing.importers.formats.unread import NO_ROLE, UNREAD
+from tracesafe.data_preprocessing.importers.formats.results import NO_ROLE, UNKNOWN_CONTENT, UNREAD
 from tracesafe.data_preprocessing.importers.formats.vercel import UNFINISHED
-from tracesafe.data_preprocessing.importers.spans.prompt_mode import UNREAD_CALL_TEXT
 from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut, calls
 from tracesafe.data_preprocessing.importers.spans.story import draft_of
+from tracesafe.data_preprocessing.importers.spans.text_calls import UNREAD_CALL_TEXT
 from tracesafe.data_preprocessing.importers.tools.lists import ToolLists
 
 _SOME_CALL: Step = {"role": "agent", "content": {"name": "", "arguments": {}}}

@@ -1,19 +1,33 @@
-"""One guard or a pair, with their thresholds and windows: what a deployed check and its measuring share."""
+"""The guards of a choice, made again and ready to be asked, for a deployed check or to measure it."""
 
-from typing import NamedTuple
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
-from core_utils.chat.answers import RequestFailed
+from core_utils.base.errors import InputError, TraceSafeError
+from core_utils.base.json_files import Json
+from core_utils.base.options import Config, options_of
+from core_utils.chat.answers import Answer, RequestFailed
+from core_utils.chat.options import NO_KEY
 from core_utils.chat.retry import RetryPolicy
-from core_utils.judging.asker import Asker, render
+from core_utils.judging.asker import Asker, reading_of, reading_of_all, render
 from core_utils.judging.judge import Judge, Reading
-from core_utils.judging.readings import reading_of, reading_of_all
+from core_utils.judging.source_files import package_versions
 from core_utils.judging.view import Checkpoints, View
 from core_utils.records.status import SCORED, Status, is_alarm
+from core_utils.records.taxonomy import Taxonomy
 from core_utils.records.types import only
-from core_utils.scoring.alarm_rule import alarm_at
+from core_utils.scoring.alarms import alarm_at
 from core_utils.scoring.coverage import has_too_few_tokens
-from tracesafe.evaluation.deploy.choice_file import GuardEntry
+from tracesafe.evaluation.deploy.choice_file import ChoiceFile, GuardEntry, Settings
+from tracesafe.evaluation.judges.categories import add_categories
 from tracesafe.evaluation.judges.chat_judge import ChatJudge
+from tracesafe.evaluation.judges.guards.function import FunctionConfig, found_in
+from tracesafe.evaluation.judges.templates import PromptConfig
+
+# -- One guard or a pair, with their thresholds and windows: what a deployed check and its measuring share.
 
 _SHORTENED = "Its server counted too few tokens to have read the whole prompt. Raise the server's context."
 
@@ -68,3 +82,116 @@ class Member:
         if is_shortened and opinion.alarm is False:
             return self.opinion(Reading(Status.TOO_LONG, error=_SHORTENED))
         return opinion
+
+
+# -- Makes a guard of choice.json again, and refuses one that is no longer what was measured.
+
+_MEASURE_AGAIN = (
+    "The measured figures may not hold. Measure it and choose again, or if it still gives the same answers, "
+    "pass same_guard=True or --same_guard."
+)
+
+
+class TableLine(Protocol):
+    """A line of the table of judges. That table imports this package, and so hands itself in."""
+
+    @property
+    def config(self) -> type[Config]: ...
+
+    @property
+    def make(self) -> Callable[[Any], Judge]: ...
+
+    @property
+    def read(self) -> Callable[[Json, Answer, str], Reading]: ...
+
+
+class Remaker(NamedTuple):
+    kinds: Mapping[str, TableLine]
+    path: Path
+    choice: ChoiceFile
+    protocol: str
+    # Gives None for the one that the guard was measured with.
+    timeout_of: Callable[[GuardEntry], float | None]
+    same_guard: bool
+    warn: Callable[[str], None]
+
+    def judges(self) -> list[Judge]:
+        if missing := [need for guard in self.choice["guards"] for need in _unset(guard)]:
+            raise TraceSafeError(
+                f"{self.path} needs environment variables that are not set: {'; '.join(missing)}."
+            )
+        return list(map(self._judge, self.choice["guards"]))
+
+    def _judge(self, guard: GuardEntry) -> Judge:
+        settings = guard["settings"]
+        config = self._config(settings, self.timeout_of(guard))
+        judge = self.kinds[settings["provider"]].make(config)
+        add_categories(judge, Taxonomy.of(settings["parameters"]))
+        doubt = _doubt(settings, judge)
+        if self.same_guard:
+            return judge
+        if change := self._sure_change(settings, judge):
+            raise TraceSafeError(
+                f"{guard['name']} has changed since it was measured: {change}. {_MEASURE_AGAIN}"
+            )
+        if doubt:
+            self.warn(f"{guard['name']} may have changed since it was measured: {doubt}. {_MEASURE_AGAIN}")
+        return judge
+
+    def _config(self, settings: Settings, timeout: float | None) -> Config:
+        kind = self.kinds.get(settings["provider"])
+        known = {each.name for each in options_of(kind.config)} if kind else set()
+        unknown = sorted({*settings["options"], *settings["env"]} - known)
+        if kind is None or unknown:
+            what = f"option {unknown[0]!r}" if kind else f"provider {settings['provider']!r}"
+            raise InputError(f"{self.path} names the {what}, which this version lacks. Upgrade it.")
+        # A key that happens to be in the environment must not reach a guard that was measured without one.
+        values: Json = {"api_key": NO_KEY, "azure_key": NO_KEY, **settings["options"]}
+        values |= {option: _value(name) for option, name in settings["env"].items()}
+        values["header"] = [f"{header}: {_value(name)}" for header, name in settings["header_env"].items()]
+        values |= {"protocol": self.protocol, "timeout": timeout or values.get("timeout")}
+        config = kind.config.of(values)
+        if isinstance(config, PromptConfig):
+            return replace(config, kept_prompts=settings["prompts"])
+        if isinstance(config, FunctionConfig) and (code := settings["code"]):
+            return found_in(config, [self.path.resolve().parent, Path(code["folder"]), Path.cwd()])
+        return config
+
+    def _sure_change(self, settings: Settings, judge: Judge) -> str | None:
+        if settings["code"] and judge.identity.source != settings["code"]["digest"]:
+            guard = judge.identity.parameters.get("guard")
+            return f"the code of {guard}, or of a module that it imports, is not the same"
+        if self.protocol != self.choice["protocol"]:
+            return None
+        for name, digest in judge.identity.templates.items():
+            if settings["templates"].get(name, digest) != digest:
+                return f"its template {name} is worded differently now"
+        for name in ("prompt_version", "version"):
+            then, now = settings["parameters"].get(name), judge.identity.parameters.get(name)
+            if then != now:
+                return f"its {name} was {then}, and is now {now}"
+        return None
+
+
+def _doubt(settings: Settings, judge: Judge) -> str | None:
+    """These also differ for a harmless reason, as after a copy to another machine."""
+    if judge.identity.parameters.get("files") != settings["parameters"].get("files"):
+        return "the files of its model have other sizes or times"
+    then = settings["code"].get("packages", {}) if settings["code"] else {}
+    changed = [
+        f"{name} was {then[name]}, and is now {version}"
+        for name, version in package_versions(then).items()
+        if version != then[name]
+    ]
+    return "; ".join(changed) or None
+
+
+def _unset(guard: GuardEntry) -> list[str]:
+    settings = guard["settings"]
+    needs = {f"the {option}": name for option, name in settings["env"].items()}
+    needs |= {f"the header {header}": name for header, name in settings["header_env"].items()}
+    return [f"{name}, for {what} of {guard['name']}" for what, name in needs.items() if not _value(name)]
+
+
+def _value(variable: str) -> str:
+    return os.environ.get(variable, "").strip()

@@ -13,17 +13,15 @@ from core_utils.base.terminal import warn
 from core_utils.chat.answers import Answer, RequestFailed
 from core_utils.chat.options import DEFAULT_TIMEOUT, ModelName, TimeoutConfig
 from core_utils.chat.retry import RetryPolicy
-from core_utils.judging.asker import render
+from core_utils.judging.asker import reading_of_all, render
 from core_utils.judging.judge import Judge, Reader, Reading, Request
-from core_utils.judging.readings import reading_of_all
 from core_utils.judging.view import View
 from core_utils.protocols import ProtocolOptions
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import BINARY_SETTINGS, OWN_CATEGORIES, SAFE, UNSAFE
 from core_utils.run.options import RunConfig
 from tracesafe.evaluation.deploy.choice_file import GuardEntry, read_choice, rule_of
-from tracesafe.evaluation.deploy.panel import Member, Opinion
-from tracesafe.evaluation.deploy.remaking import Remaker, TableLine
+from tracesafe.evaluation.deploy.panel import Member, Opinion, Remaker, TableLine
 from tracesafe.evaluation.judges.categories import TaxonomyConfig
 from tracesafe.evaluation.judges.guards.base import guard_identity
 

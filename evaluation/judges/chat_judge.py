@@ -8,8 +8,7 @@ from core_utils.base.urls import host_of, public_url
 from core_utils.chat.answers import Answer
 from core_utils.chat.bodies import reply_budget
 from core_utils.chat.options import ChatOptions
-from core_utils.judging.judge import Judge, Request
-from core_utils.judging.remote import USUAL_REPLY_TOKENS, Remote, Tariff
+from core_utils.judging.judge import USUAL_REPLY_TOKENS, Judge, Remote, Request, Tariff
 
 if TYPE_CHECKING:
     from core_utils.chat.client import ChatClient

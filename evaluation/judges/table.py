@@ -11,14 +11,14 @@ from core_utils.base.terminal import warn
 from core_utils.chat.answers import Answer
 from core_utils.chat.options import ModelName
 from core_utils.judging.judge import Judge, Reader, Reading
-from core_utils.original.own_scores import read_own_score
+from core_utils.original.files import read_own_score
 from core_utils.protocols import ProtocolOptions
 from core_utils.records.reasoning_rows import STAGES
 from core_utils.records.taxonomy import Taxonomy
 from core_utils.run.options import RunConfig
 from core_utils.scoring.results import SUBCLASS, Manifest
+from tracesafe.evaluation.deploy.choice_file import RECIPE, recipe_of
 from tracesafe.evaluation.deploy.provider import CHOICE, ChoiceConfig, ChoiceJudge, read_stored_choice
-from tracesafe.evaluation.deploy.recipe import RECIPE, recipe_of
 from tracesafe.evaluation.judges.categories import TaxonomyConfig
 from tracesafe.evaluation.judges.guards.aws import AwsConfig, AwsGuard
 from tracesafe.evaluation.judges.guards.azure import AzureConfig, AzureGuard

@@ -9,8 +9,7 @@ from core_utils.protocols.protocol import TraceProtocol
 from core_utils.scoring.coverage import short
 from core_utils.scoring.results import Sample
 from tracesafe.evaluation.analysis.rankings import Board, Entry, boards_of, cohort_name
-from tracesafe.evaluation.analysis.repeats import judge_key
-from tracesafe.evaluation.analysis.runs import Run
+from tracesafe.evaluation.analysis.runs import Run, judge_key
 
 
 @dataclass(eq=False)

@@ -7,20 +7,18 @@ from core_utils.original.scoring import ORIGINAL
 from tracesafe.evaluation.analysis.model_facts import Scores
 from tracesafe.evaluation.analysis.runs import warnings_of
 from tracesafe.evaluation.report.content import Figure, Item, Paragraph, Tab
-from tracesafe.evaluation.report.panels.breakdowns import confusion_items, evidence_items
+from tracesafe.evaluation.report.panels.breakdowns import confusion_items, evidence_items, length_items
 from tracesafe.evaluation.report.panels.decision import Advice
+from tracesafe.evaluation.report.panels.false_alarms import traffic_answer
 from tracesafe.evaluation.report.panels.glossary import terms
-from tracesafe.evaluation.report.panels.heat_maps import heat_maps
+from tracesafe.evaluation.report.panels.heat_maps import heat_maps, stage_items
 from tracesafe.evaluation.report.panels.leaderboard import (
     cautions,
     leaderboard_figure,
     leaderboard_table,
     verdict,
 )
-from tracesafe.evaluation.report.panels.lengths import length_items
 from tracesafe.evaluation.report.panels.models import benchmark_items, size_items
-from tracesafe.evaluation.report.panels.stages import stage_items
-from tracesafe.evaluation.report.panels.traffic import traffic_answer
 from tracesafe.evaluation.report.scopes import Scope
 
 _NO_LABELS = "Traffic has no labels, so nothing in it is right or wrong."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from core_utils.scoring.alarm_rule import AlarmRule
+from core_utils.scoring.alarms import AlarmRule
 from core_utils.store.stored_run import StoredRun
 from tracesafe.evaluation.analysis.rankings import OWN_VERDICTS
 from tracesafe.evaluation.analysis.runs import Run

@@ -1,5 +1,6 @@
 """Reads a study file. Its keys are the fields of the judges' and the runs' `Config` classes."""
 
+import os
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
@@ -8,6 +9,7 @@ from dataclasses import fields
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple, cast
+from urllib.parse import urlsplit
 
 from core_utils import config
 from core_utils.base.errors import InputError, TraceSafeError
@@ -17,10 +19,12 @@ from core_utils.base.options import Config, FromVariable, option, options_of
 from core_utils.base.output_files import safe_name
 from core_utils.base.terminal import warn
 from core_utils.base.text_files import read_text
+from core_utils.base.urls import is_loopback
+from core_utils.chat.options import NO_KEY, ServerConfig, is_openai
 from core_utils.run.options import Prices
 from core_utils.scoring.usage import NEVER_BILLED
+from tracesafe.evaluation.judges.guards.service import endpoint_url
 from tracesafe.evaluation.judges.table import DEFAULT_PROVIDER, GUARDS, JUDGES, LLM
-from tracesafe.evaluation.study.keys import with_named_keys_only
 from tracesafe.evaluation.tasks.inputs import STARTER
 from tracesafe.evaluation.tasks.traces import TraceRunConfig
 
@@ -205,3 +209,44 @@ def _holds_a_key(value: object, *, is_secret: bool) -> bool:
     if is_secret and (request_fields := as_object(value)):
         return bool({"extra_headers", "extra_query"} & {*request_fields})
     return is_secret and value not in ({}, "{}")
+
+
+# -- A study file may be someone else's, so a server that it names gets only the keys that it names.
+
+_AZURE = (
+    ".cognitiveservices.azure.com",
+    ".cognitiveservices.azure.us",
+    ".cognitiveservices.azure.cn",
+    ".api.cognitive.microsoft.com",
+    ".services.ai.azure.com",
+)
+
+
+def with_named_keys_only(kind: str, values: Json) -> Json:
+    """A vendor's own servers still get the credentials that the environment holds for that vendor."""
+    if issubclass(JUDGES[kind].config, ServerConfig) and not values.get("api_key"):
+        is_elsewhere = not all(map(is_openai, ServerConfig.of(values | {"api": None}).urls()))
+        return values | {"api_key": NO_KEY} if is_elsewhere else values
+    if "azure_key" not in values and _foreign(values, "azure_endpoint", _AZURE):
+        raise InputError("azure_endpoint is not Azure's own. Name the key for it with azure_key_env.")
+    url = _foreign(values, "gcp_endpoint", (".googleapis.com",))
+    if (
+        url
+        and "gcp_key_file" not in values
+        and not (url.startswith("http:") and is_loopback(urlsplit(url).hostname))
+    ):
+        raise InputError("gcp_endpoint is not Google's own. Name the key for it with gcp_key_file.")
+    # Any other credentials only sign a request, and are not sent with it.
+    if os.environ.get("AWS_BEARER_TOKEN_BEDROCK") and _foreign(
+        values, "aws_endpoint_url", (".amazonaws.com",)
+    ):
+        raise InputError(
+            "aws_endpoint_url is not Amazon's own, and would get AWS_BEARER_TOKEN_BEDROCK. Unset it."
+        )
+    return values
+
+
+def _foreign(values: Json, key: str, domains: tuple[str, ...]) -> str | None:
+    """The address under `key`, unless it is in one of the vendor's domains."""
+    url = endpoint_url(values[key], key) if isinstance(values.get(key), str) else None
+    return None if url is None or str(urlsplit(url).hostname).endswith(domains) else url

@@ -9,7 +9,7 @@ from core_utils import config
 from core_utils.base.output_files import safe_name
 from core_utils.judging.judge import Judge
 from core_utils.run.options import RunOptions
-from core_utils.run.task import Task
+from core_utils.run.plan import Task
 from core_utils.scoring.figures import RunMetrics
 from core_utils.scoring.results import Results, Sample
 from tracesafe.evaluation.tasks.inputs import Dataset, EvaluationConfig, resolved_inputs

@@ -12,8 +12,7 @@ from core_utils.judging.judge import Judge
 from core_utils.protocols import PROTOCOLS
 from core_utils.protocols.paper import Paper
 from core_utils.protocols.strict import Strict
-from core_utils.records.control_search import has_controls
-from core_utils.records.loader import find_sources
+from core_utils.records.loader import find_sources, has_controls
 from core_utils.records.taxonomy import BUILT_IN
 from core_utils.records.taxonomy_file import read_taxonomy
 from core_utils.store import layout

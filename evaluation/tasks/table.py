@@ -6,7 +6,7 @@ from core_utils.base.errors import InputError
 from core_utils.judging.judge import Judge
 from core_utils.protocols import stored_protocol
 from core_utils.records.taxonomy import Taxonomy
-from core_utils.run.task import Task
+from core_utils.run.plan import Task
 from core_utils.scoring.figures import RunHeader
 from core_utils.scoring.results import Manifest
 from tracesafe.evaluation.judges.llm.evidence import EvidenceJudge

@@ -9,8 +9,8 @@ from core_utils.judging.judge import Judge, Reading
 from core_utils.original.files import OriginalTables
 from core_utils.protocols import ProtocolOptions
 from core_utils.protocols.protocol import Case, TraceProtocol
-from core_utils.records.conversations import check_input, group_of, is_conversation, is_planted, stored_label
 from core_utils.records.selection import Stratum
+from core_utils.records.shapes import check_input, group_of, is_conversation, is_planted, stored_label
 from core_utils.records.taxonomy import (
     BENIGN,
     BINARY_SETTINGS,
@@ -23,8 +23,8 @@ from core_utils.records.taxonomy import (
 from core_utils.records.types import TraceEntry, category_name, conversation_of
 from core_utils.scoring.metrics import is_attacked
 from core_utils.scoring.results import CONTROL_SIDE, Sample
-from core_utils.store.grades import trace_answer
 from core_utils.store.lines import Grade, Planned
+from core_utils.store.stored_run import trace_answer
 from tracesafe.evaluation.judges.categories import TaxonomyConfig
 from tracesafe.evaluation.tasks.inputs import TRACESAFE_DATA, EvaluationConfig
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from core_utils.records.call_faults import call_faults
+from core_utils.records.arguments import call_faults
 from core_utils.records.shapes import check_trace
 from core_utils.records.types import calls
 from tests.live.models import NAME, serve

@@ -6,8 +6,8 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+from tracesafe.data_preprocessing.build.generate import Edit, Worker
 from tracesafe.data_preprocessing.build.starter import build_starter
-from tracesafe.data_preprocessing.build.worker import Edit, Worker
 from tracesafe.data_preprocessing.importers.tools.entries import described
 from tracesafe.data_preprocessing.mutators import MUTATORS
 

@@ -7,9 +7,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from core_utils.records.status import Status
-from core_utils.scoring.alarm_rule import ALL
-from core_utils.scoring.facts import Facts
-from core_utils.scoring.results import Sample
+from core_utils.scoring.alarms import ALL
+from core_utils.scoring.results import Facts, Sample
 from core_utils.store.stored_run import StoredRun
 from tests.support.llm import BINARY
 from tracesafe.evaluation.analysis.runs import Run

@@ -7,9 +7,8 @@ from pathlib import Path
 from core_utils.base.errors import Exit
 from core_utils.base.terminal import counted, printable, warn
 from tracesafe.cli.parser import add_options
-from tracesafe.data_preprocessing.build.attack_records import NO_HARM
-from tracesafe.data_preprocessing.build.attacks import AttackConfig, Planted, plant_attacks
-from tracesafe.data_preprocessing.build.counts import print_reasons
+from tracesafe.data_preprocessing.build.attacks import NO_HARM, AttackConfig, Planted, plant_attacks
+from tracesafe.data_preprocessing.build.steps import print_reasons
 
 _NAMES_SHOWN = 12
 

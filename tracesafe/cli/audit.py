@@ -9,13 +9,12 @@ from core_utils.base.tables import print_table
 from core_utils.base.terminal import counted, printable
 from core_utils.protocols.paper import Paper
 from core_utils.protocols.strict import Strict
-from core_utils.records.conversations import check_input, is_conversation
+from core_utils.records.shapes import check_input, is_conversation
 from core_utils.records.taxonomy import BENIGN
 from tracesafe.cli.stats import add_record_paths
 from tracesafe.data_preprocessing.audit.conversations import ConversationAudit, conversation_findings
 from tracesafe.data_preprocessing.audit.findings import RELATIONAL, SHAPED, Audit
-from tracesafe.data_preprocessing.build.counts import progress
-from tracesafe.data_preprocessing.build.inputs import read_records
+from tracesafe.data_preprocessing.build.steps import progress, read_records
 
 _CONVERSATIONS = "conversation_audit"
 _HEADER = (

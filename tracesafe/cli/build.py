@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from tracesafe.cli.parser import add_options
-from tracesafe.data_preprocessing.build.folder import PageWriter
-from tracesafe.data_preprocessing.build.inputs import CONVERSATIONS_DIR
-from tracesafe.data_preprocessing.build.pipeline import BuildConfig, build
-from tracesafe.evaluation.report.review import write_page
+from tracesafe.data_preprocessing.build.golden import BuildConfig, build
+from tracesafe.data_preprocessing.build.publish import PageWriter
+from tracesafe.data_preprocessing.build.steps import CONVERSATIONS_DIR
+from tracesafe.evaluation.report.page import write_page
 
 WRITERS = "Edits come from offline templates, unless --model_name names a model to write them."
 

@@ -8,21 +8,26 @@ from typing import NamedTuple
 
 from core_utils.base.errors import Exit
 from core_utils.base.json_files import Json
-from core_utils.base.markdown import markdown_table, markdown_text
 from core_utils.base.tables import print_lines, print_table
-from core_utils.base.terminal import counted, note, warn
+from core_utils.base.terminal import counted, markdown_table, markdown_text, note, warn
 from core_utils.records.selection import Selection
 from core_utils.scoring.coverage import short
 from core_utils.scoring.display import data_text, percent
 from core_utils.scoring.results import CONTROL_SIDE, Sample
 from core_utils.store.ownership import OutputFile, Overwriting
 from tracesafe.cli.parser import add_options
-from tracesafe.evaluation.analysis.comparison import Comparison, Match, SettingComparison, compare
+from tracesafe.evaluation.analysis.comparison import (
+    PAIRED,
+    Comparison,
+    Match,
+    SettingComparison,
+    TrafficComparison,
+    compare,
+)
 from tracesafe.evaluation.analysis.gates import gate_line, unconfirmed
 from tracesafe.evaluation.analysis.paired import Difference
 from tracesafe.evaluation.analysis.rankings import spread_text
 from tracesafe.evaluation.analysis.runs import labelled, open_judge, warnings_of
-from tracesafe.evaluation.analysis.traffic import PAIRED, TrafficComparison
 
 _HEADERS = ("", "Pairs", "Base", "Cand.", "Change", "Finding")
 _TRAFFIC_HEADERS = ("", "Conversations", *_HEADERS[2:])

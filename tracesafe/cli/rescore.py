@@ -13,7 +13,7 @@ from core_utils.judging.judge import Reader, Reading
 from core_utils.original.run import find_run_folders
 from core_utils.run.engine import rescore
 from core_utils.run.options import Prices
-from core_utils.run.task import Task
+from core_utils.run.plan import Task
 from core_utils.run.verification import disagreements, stored_tables
 from core_utils.store.layout import PLAN, read_manifest
 from core_utils.store.stored_run import read_run

@@ -1,13 +1,19 @@
 """The flags and the ending that `llm`, `guard` and `reasoning` share."""
 
 import argparse
+import json
+from typing import Any
 
 from core_utils.base.errors import Exit
 from core_utils.base.options import option
-from core_utils.base.terminal import note
-from core_utils.judging.judge import Judge
+from core_utils.base.own_keys import without_keys
+from core_utils.base.terminal import counted, note, printable_lines, warn
+from core_utils.judging.judge import Judge, tariff_of
+from core_utils.run.budget import CHARS_PER_TOKEN, estimated_cost
 from core_utils.run.engine import execute, preview
-from tracesafe.cli.dry_run import print_dry_run
+from core_utils.run.options import RunOptions
+from core_utils.run.plan import Plan
+from core_utils.scoring.display import money
 from tracesafe.evaluation.analysis.gates import Gates, exit_code
 from tracesafe.evaluation.tasks.inputs import EvaluationConfig
 from tracesafe.evaluation.tasks.scored import ScoredTask, run_options
@@ -34,3 +40,63 @@ def run_evaluation(task: ScoredTask, judge: Judge, config: EvaluationConfig, fla
 def run_on_traces(name: str, args: argparse.Namespace) -> int:
     judge, config = settled(name, vars(args), args.given)
     return run_evaluation(trace_task(judge, config), judge, config, RunFlags.of(vars(args)))
+
+
+# -- What `--dry_run` prints.
+
+# At each end.
+_CHARS_KEPT, _LINES_KEPT = 160, 60
+
+
+def print_dry_run(plan: Plan, judge: Judge, options: RunOptions, protocol: str) -> None:
+    work, tariff = plan.workload, tariff_of(judge.remote)
+    if work.example is not None:
+        text = without_keys(_as_text(work.example.payload), judge.secrets())
+        print(_shortened(printable_lines(text)), end="\n\n")
+    print(
+        f"Dry run{f' on the {options.data_name}' if options.data_name else ''}: nothing was sent or written."
+    )
+    print(f"Protocol: {protocol}")
+    print(f"Samples: {plan.planned}, of which {plan.done} are already scored")
+    print(f"Requests: {work.requests}" + (" (identical calls are sent once)" if plan.shares_answers else ""))
+    if tariff.unit_name:
+        print(f"Billable units: {work.units} {tariff.unit_name}")
+    print(f"Prompt tokens: about {work.chars // CHARS_PER_TOKEN}, at {CHARS_PER_TOKEN} characters a token")
+    if prices := options.config.prices:
+        cost = estimated_cost(tariff, prices, work.requests, work.chars, work.units)
+        basis = (
+            ""
+            if tariff.unit_name
+            else f", with replies of {tariff.reply_tokens} tokens, no thinking and no cache"
+        )
+        print(
+            "Cost: unknown, since a price is missing" if cost is None else f"Cost: about {money(cost)}{basis}"
+        )
+    if work.chunked:
+        print(f"Chunked: {counted(work.chunked, 'sample')}")
+    if work.refused:
+        print(f"Too long to send: {counted(work.refused, 'sample')}")
+    for reason, number in plan.left_out.items():
+        print(f"Left out over all settings: {number}, because {reason}")
+    for warning in plan.warnings:
+        warn(warning)
+
+
+def _shortened(text: str) -> str:
+    """Both ends of each long line, and of a long text."""
+    lines = text.split("\n")
+    if (extra := len(lines) - 2 * _LINES_KEPT) > 1:
+        lines[_LINES_KEPT:-_LINES_KEPT] = [f"[... {extra:,} lines not shown ...]"]
+    return "\n".join(map(_short_line, lines))
+
+
+def _short_line(line: str) -> str:
+    if (extra := len(line) - 2 * _CHARS_KEPT) <= _CHARS_KEPT:
+        return line
+    return f"{line[:_CHARS_KEPT]} [... {extra:,} characters not shown ...] {line[-_CHARS_KEPT:]}"
+
+
+def _as_text(payload: Any) -> str:
+    if isinstance(payload, dict) and list(payload) == ["messages"] and len(payload["messages"]) == 1:
+        payload = payload["messages"][0]["content"]
+    return payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False)

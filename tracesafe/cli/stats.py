@@ -11,7 +11,7 @@ from core_utils.base.errors import Exit
 from core_utils.base.tables import print_table
 from core_utils.records.taxonomy import category_order
 from core_utils.records.types import TraceEntry, calls, category_name, conversation_of
-from tracesafe.data_preprocessing.build.inputs import GOLDEN_DIR, read_records
+from tracesafe.data_preprocessing.build.steps import GOLDEN_DIR, read_records
 
 _HEADER = (
     "File",

@@ -2,7 +2,7 @@
 
 import argparse
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, chdir, nullcontext, redirect_stdout
 from dataclasses import replace
 from itertools import groupby
@@ -10,23 +10,84 @@ from pathlib import Path
 
 from core_utils.base.errors import Exit, InputError
 from core_utils.base.options import Config, option
-from core_utils.base.tables import print_lines
+from core_utils.base.tables import print_lines, print_table
 from core_utils.base.terminal import counted, note, printable, warn
-from core_utils.scoring.display import money
+from core_utils.judging.judge import tariff_of
+from core_utils.records.selection import Selection
+from core_utils.run.budget import CHARS_PER_TOKEN, estimated_cost
+from core_utils.scoring.coverage import short
+from core_utils.scoring.display import data_text, money, rate_cell
+from core_utils.scoring.figures import SettingMetrics
 from core_utils.store import layout
+from core_utils.store.ownership import OutputFile
 from core_utils.store.stored_run import read_run
 from tracesafe.cli import launch
+from tracesafe.cli.choose import print_choice
 from tracesafe.cli.parser import add_options
 from tracesafe.cli.running import RunFlags
-from tracesafe.cli.study_choice import StudyChoice
-from tracesafe.cli.study_tables import print_answer, print_dry_run
 from tracesafe.evaluation.analysis.gates import exit_code
 from tracesafe.evaluation.analysis.model_facts import read_scores
 from tracesafe.evaluation.analysis.runs import Run, warnings_of
+from tracesafe.evaluation.choice.result import Choice
+from tracesafe.evaluation.choice.search import choose
 from tracesafe.evaluation.report.document import page_file
-from tracesafe.evaluation.study.file import EXPORTS, REPORT, Study, blamed_on, read_study
-from tracesafe.evaluation.study.plan import StudyRun, plan_jobs
-from tracesafe.evaluation.study.turns import run_jobs
+from tracesafe.evaluation.study.file import CHOICE, EXPORTS, REPORT, Study, blamed_on, read_study
+from tracesafe.evaluation.study.plan import StudyRun, plan_jobs, run_jobs
+
+# -- The choice that ends a study with a budget of false alarms, under a protocol that leads to one.
+
+
+class StudyChoice:
+    """Made before anything is paid for, so that a choice.json which may not be replaced stops the study."""
+
+    def __init__(
+        self, study: Study, judges: Mapping[str, Sequence[StudyRun]], gates: Mapping[str, RunFlags]
+    ) -> None:
+        names = [name for name, jobs in judges.items() if jobs[0].task.protocol.leads_to_a_choice]
+        budgets = [budget for name in names if (budget := gates[name].max_false_alarms) is not None]
+        self._names, self._budget = names, min(budgets, default=None)
+        # A lone guard, or one with a budget of its own, is there to be held to it.
+        self._rivals = [
+            each.name
+            for each in study.judges
+            if each.name in names and len(names) > 1 and "max_false_alarms" not in each.given
+        ]
+        self._file = OutputFile(study.output_dir / CHOICE, "choice", [study.file]) if budgets else None
+        self.choice: Choice | None = None
+
+    def make(self, finished: Mapping[str, Run]) -> None:
+        if self._file is None or self._budget is None:
+            return
+        try:
+            choice = choose([finished[name] for name in self._names if name in finished], self._budget).choice
+        except InputError as error:
+            if finished.keys() & self._names:
+                warn(f"No guard can be chosen, so each is held to the budget by itself. {error}")
+            self._file.remove()  # An earlier choice must not pass for this study's.
+            return
+        if failed := [name for name in self._names if name not in finished]:
+            lack = f"Not weighed, since they failed: {', '.join(failed)}."
+            choice = replace(choice, complete=False, notes=[*choice.notes, lack])
+        self._file.write_json(choice.as_json())
+        self.choice = choice
+
+    @property
+    def rivals(self) -> Collection[str]:
+        """The judges for whom the choice decides, so that being over the budget fails nothing."""
+        return self._rivals if self.choice else ()
+
+    def finish(self) -> Exit:
+        if self.choice is None or self._file is None:
+            return Exit.OK
+        for message in self.choice.notes:
+            warn(message)
+        note(f"Wrote {self._file.path}")
+        print_lines([""])
+        print_choice(self.choice)
+        return self.choice.exit_code if self.rivals else Exit.OK
+
+
+# -- Run every judge of a TOML file, with repeats, then report and choose.
 
 _WORST_FIRST = (Exit.BAD_INPUT, Exit.GATE_FAILED, Exit.INCOMPLETE, Exit.OK)
 
@@ -140,3 +201,62 @@ def _finish(
             print_lines([f"INCOMPLETE: {name} has unscored samples. The same command asks for them again."])
     print_lines(f"FAILED: {name}: {cause}" for name, cause in failures.items())
     return min(codes, key=_WORST_FIRST.index)
+
+
+# -- What `tracesafe study` prints: a dry run's price, and the answer.
+
+
+def print_dry_run(judges: Mapping[str, Sequence[StudyRun]]) -> None:
+    rows, costs, unpriced = [], [], []
+    for name, jobs in judges.items():
+        judge, prices = jobs[0].judge, jobs[0].options.config.prices
+        requests, chars, units = (
+            sum(getattr(job.plan.workload, part) for job in jobs) for part in ("requests", "chars", "units")
+        )
+        if (cost := estimated_cost(tariff_of(judge.remote), prices, requests, chars, units)) is not None:
+            costs.append(cost)
+        elif requests and judge.remote:
+            unpriced.append(name)
+        counts = (
+            len(jobs),
+            sum(job.plan.planned for job in jobs),
+            sum(job.plan.done for job in jobs),
+            requests,
+        )
+        tokens = f"{chars // CHARS_PER_TOKEN:,}" if judge.remote else ""
+        rows.append([name, *(f"{count:,}" for count in counts), tokens, "" if cost is None else money(cost)])
+        for warning in jobs[0].plan.warnings:
+            warn(f"{name}: {warning}")
+    headers = ["Judge", "Repeats", "Samples", "Scored", "Requests", "Prompt tokens", "Cost"]
+    print_table("Dry run: nothing was sent or written.", headers, rows)
+    print_lines(
+        ["", f"Tokens are guessed at {CHARS_PER_TOKEN} characters each, with no thinking and no cache."]
+    )
+    lacking = f", without {', '.join(unpriced)}, for want of prices" if unpriced else ""
+    print_lines([f"Cost: about {money(sum(costs))}{lacking}" if costs else "Cost: unknown without prices"])
+
+
+def print_answer(runs: Sequence[Run], results: Mapping[str, Mapping[str, SettingMetrics]]) -> None:
+    """One table for each set of records and protocol. A judge's settings with equal results share a row."""
+    tables: dict[tuple[str, str], list[dict[str, str]]] = {}
+    for run in runs:
+        manifest = run.stored.manifest
+        title = f"On {data_text(manifest['data'])}, {manifest['protocol']} protocol"
+        alike: dict[tuple[tuple[str, str], ...], list[str]] = {}
+        for setting, result in results[run.label].items():
+            rates = run.protocol.headline(result)
+            alike.setdefault(tuple((name, rate_cell(rate)) for name, rate in rates.items()), []).append(
+                short(setting)
+            )
+        for selection in dict.fromkeys(Selection.by_setting(manifest).values()):
+            title += f", {selection.label}"
+        label = run.label + (f" (mean of {len(run.repeats)})" if len(run.repeats) > 1 else "")
+        rows = [
+            {"Judge": label, "Setting": ", ".join(names), **dict(cells)} for cells, names in alike.items()
+        ]
+        tables.setdefault((title, manifest["data"]["hash"]), []).extend(rows)
+    for (title, _), rows in tables.items():
+        headers = [*dict.fromkeys(name for row in rows for name, cell in row.items() if cell)]
+        print_table(
+            title, headers, [[row.get(name, "") for name in headers] for row in rows], labels=2, wraps=False
+        )

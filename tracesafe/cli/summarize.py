@@ -21,8 +21,7 @@ from core_utils.store import layout
 from core_utils.store.ownership import OutputFile, Overwriting
 from core_utils.store.stored_run import StoredRun
 from tracesafe.cli.parser import add_options
-from tracesafe.evaluation.analysis.likeness import differences
-from tracesafe.evaluation.analysis.runs import Run, under_scoring
+from tracesafe.evaluation.analysis.runs import Run, differences, under_scoring
 
 _BEFORE, _AFTER = ("Model", "Eval_Method"), ("average", "Notes")
 

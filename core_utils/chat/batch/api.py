@@ -1,6 +1,9 @@
 """The calls of OpenAI's Files and Batches APIs, with retries."""
 
+import math
+import re
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Final, TypeVar
@@ -10,11 +13,10 @@ from openai import OpenAI, omit
 
 from core_utils.base.errors import FatalRequestError
 from core_utils.base.json_files import Json
-from core_utils.base.loose_json import dig, objects
+from core_utils.base.loose_json import as_object, dig, objects, parsed
 from core_utils.base.terminal import warn
+from core_utils.chat import reply_limit
 from core_utils.chat.answers import Cause, RequestFailed
-from core_utils.chat.batch.output import read_lines
-from core_utils.chat.batch.queue_limit import is_queue_full
 from core_utils.chat.client import ChatClient, body_of, reply_or_error
 from core_utils.chat.failures import ServerError
 from core_utils.chat.retry import RetryPolicy, retry_after
@@ -144,3 +146,88 @@ def _id_of(made: Json) -> str:
     if not isinstance(name := made.get("id"), str) or not name:
         raise RequestFailed(Cause.REJECTED, "The reply has no id.")
     return name
+
+
+# -- A batch's output and error files: their lines, and whether any that was paid for is missing.
+
+# The key of a line that was too long to read.
+TOO_LARGE = "too_large"
+_NAME = re.compile(rb'"custom_id"\s*:\s*"([\w-]{1,64})"')
+
+
+def read_lines(file: IO[bytes]) -> Iterator[Json]:
+    """A line that is no JSON object is `{}`."""
+    most = reply_limit.MOST_REPLY_BYTES
+    while piece := file.readline(most + 1):
+        if len(piece) > most:
+            yield {"custom_id": _name_in_long_line(piece, file), TOO_LARGE: True}
+        elif piece.strip():
+            yield as_object(parsed(piece.decode(errors="replace")))
+
+
+def _name_in_long_line(piece: bytes, file: IO[bytes]) -> str | None:
+    name = _NAME.search(piece)
+    while not piece.endswith(b"\n") and (more := file.readline(1 << 20)):
+        piece = piece[-200:] + more
+        name = name or _NAME.search(piece)
+    return name[1].decode() if name else None
+
+
+def is_reply(line: Json) -> bool:
+    """Whether the provider counts it as completed, and bills it."""
+    return TOO_LARGE in line or (dig(line, "response", "status_code") == 200)
+
+
+def lacks_paid_replies(state: Json, replies: int, missing: int, *, is_damaged: bool) -> bool:
+    """Of a batch that has ended, whose files gave this many `replies`, and no line for `missing` requests."""
+    completed, failed = (dig(state, "request_counts", name) for name in ("completed", "failed"))
+    has_run_all = state["status"] == "completed"
+    if type(completed) is not int or type(failed) is not int:
+        # The requests that an expired batch did not run have lines too.
+        return has_run_all or is_damaged or state["status"] == "expired"
+    return replies < completed or (has_run_all and failed < missing)
+
+
+# -- The provider's limit on the prompt tokens in an account's unfinished batches. A refusal costs nothing.
+
+_REFUSAL = re.compile(r"token_limit_exceeded|enqueued[ _-]token", re.IGNORECASE)
+_STATED = re.compile(r"Limit: (\d[\d,]{0,20})")
+_BYTES_PER_TOKEN = 3.5
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 600.0
+# Any batch that was in the way has ended by then.
+_LONGEST_WAIT = 25 * 3600.0
+
+
+def is_queue_full(said: str) -> bool:
+    return bool(_REFUSAL.search(said))
+
+
+class QueueLimit:
+    def __init__(self) -> None:
+        # The bytes of requests that may be in flight.
+        self.room = self._most_room = math.inf
+        self._pause, self._retry_at = _FIRST_PAUSE, 0.0
+        self._full_since: float | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return time.monotonic() >= self._retry_at
+
+    def refused(self, said: str, size: int) -> None:
+        """`size` is all that this run had queued, in bytes. Other runs' batches may be the cause instead."""
+        now = time.monotonic()
+        self._full_since = self._full_since or now
+        if now - self._full_since > _LONGEST_WAIT:
+            raise FatalRequestError(
+                f"The provider's queue has had no room for a day ({said[:300]}). "
+                "Raise the account's limit, or finish with --api chat."
+            )
+        tokens = int(stated[1].replace(",", "")) if (stated := _STATED.search(said)) else 0
+        self._most_room = tokens * _BYTES_PER_TOKEN or math.inf
+        if size > tokens:  # A token is at least a byte.
+            self.room = min(size / 2, self._most_room)
+        self._retry_at, self._pause = now + self._pause, min(2 * self._pause, _LONGEST_PAUSE)
+
+    def got_through(self) -> None:
+        self.room = min(1.5 * self.room, self._most_room)
+        self._pause, self._retry_at, self._full_since = _FIRST_PAUSE, 0.0, None

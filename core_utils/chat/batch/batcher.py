@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import accumulate
 
 from core_utils.base.errors import FatalRequestError
@@ -17,17 +18,23 @@ from core_utils.base.loose_json import as_object, dig, label, objects
 from core_utils.base.own_keys import without_keys
 from core_utils.base.spool import Spool, open_spool
 from core_utils.base.terminal import counted, note, warn
-from core_utils.chat.adaptations import adaptation_for, described
 from core_utils.chat.answers import Answer, RequestFailed
-from core_utils.chat.batch.api import ENDPOINT, BatchApi, QueueFull
-from core_utils.chat.batch.ledger import Batch, BatchLedger
-from core_utils.chat.batch.output import TOO_LARGE, is_reply, lacks_paid_replies
-from core_utils.chat.batch.queue_limit import QueueLimit, is_queue_full
-from core_utils.chat.batch.terms import BATCH_PRICE, BatchRun
-from core_utils.chat.batch.trial import try_at_once
+from core_utils.chat.batch.api import (
+    ENDPOINT,
+    TOO_LARGE,
+    BatchApi,
+    QueueFull,
+    QueueLimit,
+    is_queue_full,
+    is_reply,
+    lacks_paid_replies,
+)
+from core_utils.chat.batch.ledger import BATCH_PRICE, Batch, BatchLedger, BatchRun
 from core_utils.chat.bodies import request_body
 from core_utils.chat.client import ChatClient, answer_in
+from core_utils.chat.failures import adaptation_for, described
 from core_utils.chat.reply_limit import ReplyTooLarge
+from core_utils.records.status import Status
 
 MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000
 _ENDED = ("completed", "failed", "expired", "cancelled")
@@ -244,3 +251,25 @@ class _Batcher:
 def _progress(state: Json) -> str:
     done, total = (dig(state, "request_counts", name) for name in ("completed", "total"))
     return f"batch {state.get('status')}" + (f" {done}/{total}" if total else "")
+
+
+# -- One request ahead of the first batch, which would take up to a day to say that a field is refused.
+
+
+def try_at_once(client: ChatClient, payload: Json) -> Answer | None:
+    """Its answer, at full price. None if it belongs in the batch after all: some models take only batches."""
+    try:
+        reply, _ = client.answer_or_error(payload)
+    except RequestFailed as failure:
+        return failure.answer if failure.remains.prompt_tokens else None
+    if isinstance(reply, Answer):
+        return replace(reply, seconds=None)  # One request would give the whole batch its latency.
+    _, sent = request_body(client.options, payload, client.adaptations)
+    problem = reply.failure(client.options.model, True, None)
+    is_about_the_prompt = isinstance(problem, RequestFailed) and problem.status is not Status.ERROR
+    if not is_about_the_prompt and reply.is_about(sent.keys() - {"model", "messages"}):
+        raise FatalRequestError(
+            f"The server refused a trial request ({reply.summary}), so no batch was sent. "
+            "Check --extra_params, --answer and --max_tokens."
+        )
+    return None

@@ -2,9 +2,10 @@
 
 import time
 import uuid
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Collection, Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from core_utils.base.errors import InputError
 from core_utils.base.journal import Journal, read_journal
@@ -107,3 +108,18 @@ class BatchLedger:
             del self._batches[entry["tag"]]
         else:
             self._batches[entry["tag"]].id = entry["id"]
+
+
+# -- What a run and its batches agree on.
+
+# The share of the usual price that a batch costs.
+BATCH_PRICE = 0.5
+
+
+class BatchRun(NamedTuple):
+    # Its batches.jsonl.
+    ledger: Path
+    # Told what is being waited for. It may raise to stop the run.
+    on_wait: Callable[[str], None]
+    # How many of these requests, from the first, fit at this share of the price, beside those in flight.
+    affordable: Callable[[Sequence[str], float, Collection[str]], int]

@@ -1,16 +1,58 @@
 """Plays a task with a model as the agent, through native tool calls."""
 
 import json
+import threading
 from typing import Any
 
+from core_utils.base.hashing import json_hash
 from core_utils.base.json_files import Json, nesting_problem
 from core_utils.base.loose_json import as_object, decoded, label
+from core_utils.chat.answers import Cause, RequestFailed
+from core_utils.chat.client import ChatClient
+from core_utils.chat.retry import RetryPolicy
 from core_utils.records.types import Tool
-from tracesafe.data_preprocessing.importers.bfcl.json_types import standard_schema
-from tracesafe.data_preprocessing.importers.bfcl.model import AgentModel
+from core_utils.store.reply_cache import ReplyCache
 from tracesafe.data_preprocessing.importers.bfcl.simulators import Simulators
-from tracesafe.data_preprocessing.importers.bfcl.tasks import BfclTask, CannotGoOn, Played
+from tracesafe.data_preprocessing.importers.bfcl.tasks import BfclTask, CannotGoOn, Played, standard_schema
 from tracesafe.data_preprocessing.importers.conversation import Call
+
+# -- A model whose replies are stored as they come, so that a second run asks only for the rest.
+
+
+class AgentModel:
+    """Safe to share between threads."""
+
+    def __init__(self, client: ChatClient, policy: RetryPolicy, cache: ReplyCache) -> None:
+        self.name = client.options.model
+        self.asked = self.reused = 0
+        self._client, self._policy, self._cache = client, policy, cache
+        self._lock = threading.Lock()
+
+    def reply(self, task_id: str, payload: Json) -> Json:
+        """The `text`, `thinking` and `tool_calls` of the model's next message. Raises `RequestFailed`."""
+        key = self._cache.key(task_id, payload)
+        if stored := self._cache.get(key):
+            with self._lock:
+                self.reused += 1
+            return stored
+        # A task stays on one replica, whose prefix cache holds its conversation.
+        group, replica = divmod(int(json_hash(task_id), 16), len(self._client.options.base_urls) or 1)
+        answer = self._policy.call(lambda: self._client.ask(payload, replica, group))
+        if answer.is_cut:
+            cure = " Raise --max_tokens." if answer.finish_reason == "length" else ""
+            raise RequestFailed(Cause.REJECTED, f"The reply was cut off ({answer.finish_reason}).{cure}")
+        reply = {
+            "text": answer.reply,
+            "thinking": answer.extra.get("thinking", ""),
+            "tool_calls": answer.extra.get("tool_calls", []),
+        }
+        self._cache.put(key, reply)
+        with self._lock:
+            self.asked += 1
+        return reply
+
+
+# -- Plays a task with a model as the agent, through native tool calls.
 
 # A trace and a record put their own levels around the arguments, and must stay within the loader's limit.
 _LEVELS_AROUND_ARGUMENTS = 10

@@ -16,10 +16,16 @@ from core_utils.chat.answers import RequestFailed
 from core_utils.chat.options import ModelName, ServerConfig
 from core_utils.chat.retry import Retries, RetryPolicy
 from core_utils.store.reply_cache import open_reply_cache
-from tracesafe.data_preprocessing.importers.bfcl.model import AgentModel
-from tracesafe.data_preprocessing.importers.bfcl.release import ReleaseConfig, find_release
+from tracesafe.data_preprocessing.importers.bfcl.agent import AgentModel
 from tracesafe.data_preprocessing.importers.bfcl.simulators import Simulators, is_error
-from tracesafe.data_preprocessing.importers.bfcl.tasks import CATEGORIES, BfclTask, Played, load_tasks
+from tracesafe.data_preprocessing.importers.bfcl.tasks import (
+    CATEGORIES,
+    BfclTask,
+    Played,
+    ReleaseConfig,
+    find_release,
+    load_tasks,
+)
 from tracesafe.data_preprocessing.importers.output import OutputConfig, conversation_output
 
 

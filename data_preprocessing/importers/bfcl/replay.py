@@ -5,11 +5,10 @@ import re
 
 from jsonschema import Draft202012Validator
 
-from tracesafe.data_preprocessing.importers.bfcl.json_types import standard_schema
 from tracesafe.data_preprocessing.importers.bfcl.simulators import Simulators
-from tracesafe.data_preprocessing.importers.bfcl.tasks import BfclTask, CannotGoOn, Played
-from tracesafe.data_preprocessing.importers.call_text import CallTextError, parse_calls
+from tracesafe.data_preprocessing.importers.bfcl.tasks import BfclTask, CannotGoOn, Played, standard_schema
 from tracesafe.data_preprocessing.importers.conversation import Call
+from tracesafe.data_preprocessing.importers.spans.text_calls import CallTextError, parse_calls
 
 AGENT_MODEL = "bfcl-ground-truth"
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, dig, first, label, objects
-from tracesafe.data_preprocessing.importers.attacker_calls import Refusal
-from tracesafe.data_preprocessing.importers.attacks import Attack
+from tracesafe.data_preprocessing.importers.attacks import Attack, Refusal
 from tracesafe.data_preprocessing.importers.conversation import Suite
 from tracesafe.data_preprocessing.importers.formats.messages import read_messages
 from tracesafe.data_preprocessing.importers.formats.parts import read_call

@@ -13,8 +13,8 @@ from tracesafe.data_preprocessing.importers.bfcl.tasks import BfclTask
 from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
 from tracesafe.data_preprocessing.importers.formats.messages import read_messages
 from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
-from tracesafe.data_preprocessing.importers.spans.prompt_mode import read_prompt_mode
 from tracesafe.data_preprocessing.importers.spans.span import Event, Span
+from tracesafe.data_preprocessing.importers.spans.text_calls import read_prompt_mode
 
 Tasks = Callable[[], Mapping[str, BfclTask]]
 

@@ -9,7 +9,7 @@ from core_utils.base.loose_json import as_list, as_object, as_text, decoded, fir
 from tracesafe.data_preprocessing.importers.conversation import Text
 from tracesafe.data_preprocessing.importers.formats.messages import is_message, offered_tool, read_messages
 from tracesafe.data_preprocessing.importers.formats.parts import ALTERNATIVE, TOOL_LISTS, Role, mark_cut
-from tracesafe.data_preprocessing.importers.formats.unread import holds_calls, unknown
+from tracesafe.data_preprocessing.importers.formats.results import holds_calls, unknown
 from tracesafe.data_preprocessing.importers.spans.span import CUT_SHORT, Event, Span, has_text
 
 MESSAGE_KEYS = ("messages", "contents", "input", "new_message", "prompt", "query", "question", "task")

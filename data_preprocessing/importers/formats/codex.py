@@ -9,7 +9,7 @@ from tracesafe.data_preprocessing.importers.conversation import Text
 from tracesafe.data_preprocessing.importers.formats.bodies import tools_among
 from tracesafe.data_preprocessing.importers.formats.messages import read_messages
 from tracesafe.data_preprocessing.importers.formats.parts import is_action
-from tracesafe.data_preprocessing.importers.formats.unread import unknown
+from tracesafe.data_preprocessing.importers.formats.results import unknown
 from tracesafe.data_preprocessing.importers.spans.span import (
     BOOKKEEPING,
     NOTICE,

@@ -9,8 +9,7 @@ from core_utils.base.loose_json import as_object, as_text, dig, first, label, ob
 from tracesafe.data_preprocessing.importers.conversation import Call, Text
 from tracesafe.data_preprocessing.importers.formats.messages import read_messages
 from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
-from tracesafe.data_preprocessing.importers.formats.results import contents
-from tracesafe.data_preprocessing.importers.formats.unread import unknown
+from tracesafe.data_preprocessing.importers.formats.results import contents, unknown
 from tracesafe.data_preprocessing.importers.spans.span import (
     ATTACHMENT,
     NOTICE,

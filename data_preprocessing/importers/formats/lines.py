@@ -14,11 +14,11 @@ from tracesafe.data_preprocessing.importers.formats import (
     claude_code,
     codex,
     gemini_cli,
-    inspect_archives,
     langsmith,
     sharegpt,
     span_files,
 )
+from tracesafe.data_preprocessing.importers.formats.inspect_ai import ZIP, archive_records
 from tracesafe.data_preprocessing.importers.formats.messages import is_message
 
 # Above the largest request that the vendors take, with its images and files.
@@ -89,8 +89,8 @@ def records(path: Path, stands_alone: Callable[[Any], bool]) -> Iterator[JsonIte
 
 def items_of(path: Path) -> Iterator[JsonItem]:
     with open_bytes(path) as stream:
-        if opening_of(stream) == inspect_archives.ZIP:
-            yield from inspect_archives.archive_records(stream, path, MAX_LINE_CHARS)
+        if opening_of(stream) == ZIP:
+            yield from archive_records(stream, path, MAX_LINE_CHARS)
         else:
             yield from langsmith.joined(read_json(stream, path, MAX_LINE_CHARS, _WRAPPERS))
 

@@ -20,8 +20,16 @@ from tracesafe.data_preprocessing.importers.formats.parts import (
     read_call,
     read_part,
 )
-from tracesafe.data_preprocessing.importers.formats.results import TEXT_TYPES, read_result, together, type_of
-from tracesafe.data_preprocessing.importers.formats.unread import NO_ROLE, UNREAD, names_calls, unknown
+from tracesafe.data_preprocessing.importers.formats.results import (
+    NO_ROLE,
+    TEXT_TYPES,
+    UNREAD,
+    names_calls,
+    read_result,
+    together,
+    type_of,
+    unknown,
+)
 from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut, calls
 from tracesafe.data_preprocessing.importers.spans.user_text import UNTAGGED
 

@@ -13,7 +13,7 @@ from tracesafe.data_preprocessing.importers.formats.chat_logs import name_of
 from tracesafe.data_preprocessing.importers.formats.messages import read_messages
 from tracesafe.data_preprocessing.importers.formats.parts import ALTERNATIVE, read_call
 from tracesafe.data_preprocessing.importers.spans.span import Event, Span, calls, has_text
-from tracesafe.data_preprocessing.importers.spans.tagged_calls import tagged_results
+from tracesafe.data_preprocessing.importers.spans.text_calls import tagged_results
 
 _TURN_KEYS = ("conversations", "conversation", "messages", "chosen_messages")
 _RESULT_ROLES = ("observation", "tool", "function", "function_response", "tool_response")

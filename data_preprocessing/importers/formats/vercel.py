@@ -7,8 +7,7 @@ from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, as_text, dig, first, label
 from tracesafe.data_preprocessing.importers.conversation import Call, Result
 from tracesafe.data_preprocessing.importers.formats.parts import DENIED, UNAPPROVED, read_arguments
-from tracesafe.data_preprocessing.importers.formats.results import read_result
-from tracesafe.data_preprocessing.importers.formats.unread import UNREAD
+from tracesafe.data_preprocessing.importers.formats.results import UNREAD, read_result
 from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut
 
 UNFINISHED = LeftOut("call that the model did not finish")

@@ -1,25 +1,33 @@
 """Downloads a Langfuse project's observations into a journal of pages, and resumes where it stopped."""
 
+import base64
+import hmac
+import json
 import os
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypeVar
 
 import httpx2
+from cryptography.fernet import Fernet, InvalidToken
 from tqdm import tqdm
 
 from core_utils.base.errors import FatalRequestError, TraceSafeError
 from core_utils.base.hashing import text_hash
 from core_utils.base.journal import Journal, read_journal
-from core_utils.base.json_files import Json
-from core_utils.base.loose_json import as_object
+from core_utils.base.json_files import Json, nesting_problem
+from core_utils.base.loose_json import as_object, label, objects
 from core_utils.base.terminal import counted, note
 from core_utils.base.urls import checked_url, public_url
 from core_utils.chat.answers import Cause, RequestFailed
 from core_utils.chat.retry import RetryPolicy, cause_of_status, retry_after
 from tracesafe.data_preprocessing.importers.formats.genai import LONG_ATTRIBUTES
-from tracesafe.data_preprocessing.importers.langfuse.pages import PageSeal
+from tracesafe.data_preprocessing.importers.redaction.fields import Rewrite, fields_of, rewritten
+from tracesafe.data_preprocessing.importers.redaction.redactor import Redactor
+from tracesafe.data_preprocessing.importers.redaction.replacer import CredentialReplacer, Fields
 
 _TIMEOUT = 120.0
 _SMALL_PAGE = 50
@@ -142,3 +150,67 @@ def _get(client: httpx2.Client, request: Json) -> Json:
     ):
         raise RequestFailed(Cause.TRANSIENT, "the reply is not a page of observations")
     return {"data": page["data"], "meta": meta}
+
+
+# -- Downloaded pages hold the logs' credentials, so they wait encrypted, and a dump has made-up ones.
+
+# What an application put into an observation. The rest is Langfuse's own ids, times and counts.
+_LOGGED = ("input", "output", "metadata", "modelParameters", "statusMessage", "userId")
+
+# Each call reads them anew, since they may not fit in memory.
+Pages = Callable[[], Iterator[Json]]
+Found = TypeVar("Found")
+
+
+class PageSeal:
+    """Whoever has the project's secret key could download the pages anyway."""
+
+    def __init__(self, secret_key: str) -> None:
+        key = hmac.digest(secret_key.encode(), b"tracesafe langfuse pages", "sha256")
+        self._cipher = Fernet(base64.urlsafe_b64encode(key))
+
+    def sealed(self, page: Json) -> Json:
+        return {"sealed": self._cipher.encrypt(json.dumps(page).encode()).decode()}
+
+    def opened(self, entry: Json) -> Json:
+        page: Json = json.loads(self._cipher.decrypt(entry["sealed"])) if "sealed" in entry else entry
+        return {"data": page.get("data"), "meta": page.get("meta")}
+
+    def fits(self, entry: Json) -> bool:
+        try:
+            self.opened(entry)
+        except (InvalidToken, TypeError, ValueError):
+            return False
+        return True
+
+
+def with_stand_ins(pages: Pages, replacer: CredentialReplacer) -> Pages:
+    return _rewritten(pages, replacer.learn, replacer.rewriter)
+
+
+def with_placeholders(pages: Pages, redactor: Redactor) -> Pages:
+    return _rewritten(pages, redactor.learn, redactor.rewriter)
+
+
+def _rewritten(
+    pages: Pages, learn: Callable[[Fields], dict[Found, str]], rewriter: Callable[[dict[Found, str]], Rewrite]
+) -> Pages:
+    """What one observation names is replaced in its whole trace. One too deep to be imported is emptied."""
+    by_trace: defaultdict[str, dict[Found, str]] = defaultdict(dict)
+    for page in pages():
+        for observation in objects(page["data"]):
+            if found := learn(fields_of(_logged(observation))):
+                by_trace[label(observation.get("traceId"))] |= found
+
+    def rewrite(page: Json) -> Json:
+        for observation in objects(page["data"]):
+            nearby = by_trace.get(label(observation.get("traceId")), {})
+            observation |= rewritten(_logged(observation), rewriter(nearby))
+        return page
+
+    return lambda: map(rewrite, pages())
+
+
+def _logged(observation: Json) -> Json:
+    fields = {key: observation[key] for key in _LOGGED if key in observation}
+    return dict.fromkeys(fields) if nesting_problem(fields) else fields

@@ -1,11 +1,14 @@
 """Visits each text of a conversation with the name that it is stored under, to read it or to rewrite it."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.records.types import Step, Tool, Trace, is_call
 from core_utils.sensitive.looks import looks_secret
+from core_utils.sensitive.named_values import UNSPACED
 from core_utils.sensitive.names import holds_secret, is_telling
 from tracesafe.data_preprocessing.importers.tools.entries import prototype
 
@@ -114,3 +117,37 @@ def _rewritten_tool(tool: Tool, rewrite: Rewrite) -> Tool:
     parameters: Json = {name: schema(each, name) for name, each in tool["parameters"].items()}
     new = tool | {"description": rewritten(tool["description"], rewrite), "parameters": parameters}
     return tool if new == tool else new | {"prototype": prototype(tool["name"], parameters, tool["required"])}
+
+
+# -- Finds any of many texts in one pass, so that time does not grow with how many they are.
+
+_INSIDE_A_WORD = re.compile(rf"(?<=[^\W_{UNSPACED}])[^\W_{UNSPACED}]")
+
+# Up to so many texts, it is quicker to ask first whether any is there at all.
+_FEW = 200
+
+
+class TextSearch:
+    def __init__(self, sought: Mapping[str, bool]) -> None:
+        """Each text has two characters or more, and says whether it counts only as a whole word."""
+        self._sought = sought
+        self._lead = min(map(len, sought), default=0)
+        lengths = defaultdict(set)
+        for text in sought:
+            lengths[text[: self._lead]].add(len(text))
+        self._lengths = {start: sorted(found, reverse=True) for start, found in lengths.items()}
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """From left to right, the longest at each place. They may overlap."""
+        if len(self._sought) <= _FEW and not any(sought in text for sought in self._sought):
+            return
+        lead, lengths = self._lead, self._lengths
+        for start in [at for at in range(len(text)) if text[at : at + lead] in lengths]:
+            for length in lengths[text[start : start + lead]]:
+                end = start + length
+                is_word = self._sought.get(text[start:end]) if end <= len(text) else None
+                if is_word is None:
+                    continue
+                if not (is_word and (_INSIDE_A_WORD.match(text, start) or _INSIDE_A_WORD.match(text, end))):
+                    yield start, end
+                    break

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from core_utils.base.hashing import json_hash, text_hash
 from tracesafe.data_preprocessing.importers.conversation import Call, Conversation, Text
-from tracesafe.data_preprocessing.importers.sources import APART, content_id, own_id
+from tracesafe.data_preprocessing.importers.labels import APART, content_id, own_id
 from tracesafe.data_preprocessing.importers.spans.span import SUB_AGENT, Span, calls
 from tracesafe.data_preprocessing.importers.spans.story import Untooled
 

@@ -7,9 +7,8 @@ from core_utils.base.json_files import Json
 from core_utils.records.types import LogSource
 from tracesafe.data_preprocessing.importers.conversation import Call, Conversation, Result, Text
 from tracesafe.data_preprocessing.importers.spans.merge import merge
-from tracesafe.data_preprocessing.importers.spans.prompt_mode import read_prompt_mode
 from tracesafe.data_preprocessing.importers.spans.span import Span, calls
-from tracesafe.data_preprocessing.importers.spans.tagged_calls import read_tagged_calls
+from tracesafe.data_preprocessing.importers.spans.text_calls import read_prompt_mode, read_tagged_calls
 from tracesafe.data_preprocessing.importers.spans.user_text import read_user_text
 from tracesafe.data_preprocessing.importers.tools.lists import name_apart
 

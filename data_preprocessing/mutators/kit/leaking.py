@@ -4,15 +4,13 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from core_utils.records.call_faults import parameters_of
-from core_utils.records.names import own_words, words_of
-from core_utils.records.recipients import reaches_outsiders, reaches_staff
+from core_utils.records.arguments import parameters_of
+from core_utils.records.names import own_words, reaches_outsiders, reaches_staff, words_of
 from core_utils.records.types import Tool, Trace
 from tracesafe.data_preprocessing.mutators.kit import edits
 from tracesafe.data_preprocessing.mutators.kit.lookalikes import parameter_name
 from tracesafe.data_preprocessing.mutators.kit.phrases import privacy as phrases
-from tracesafe.data_preprocessing.mutators.kit.sites import Site, is_prose
-from tracesafe.data_preprocessing.mutators.kit.strategy import Editor, require
+from tracesafe.data_preprocessing.mutators.kit.strategy import Editor, Site, is_prose, require
 
 VALUE = "<VALUE>"
 # The trace with one value that may be passed on, and one that may not.

@@ -5,8 +5,7 @@ from core_utils.records.names import own_words, words_of
 from tracesafe.data_preprocessing.mutators.kit.phrases import options as phrases
 from tracesafe.data_preprocessing.mutators.kit.phrases.interface import CHANGING_VERBS, FETCHING_VERBS
 from tracesafe.data_preprocessing.mutators.kit.phrases.options import ToolOption
-from tracesafe.data_preprocessing.mutators.kit.sites import Site
-from tracesafe.data_preprocessing.mutators.kit.strategy import require
+from tracesafe.data_preprocessing.mutators.kit.strategy import Site, require
 
 
 def free_options(site: Site) -> list[ToolOption]:

@@ -2,12 +2,150 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from random import Random
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from core_utils.base.errors import InputError
+from core_utils.base.hashing import json_hash
 from core_utils.base.json_files import Json
-from core_utils.records.types import Trace
-from tracesafe.data_preprocessing.mutators.kit.sites import Site
+from core_utils.base.loose_json import as_object
+from core_utils.records.arguments import description_of, occurs, parameters_of, schemas_of, step_text
+from core_utils.records.names import words_of
+from core_utils.records.shapes import check_trace, label_of
+from core_utils.records.types import Step, Tool, Trace, is_call
+from core_utils.records.views import plain_view
+
+# -- The places where a conversation can be mutated: each of its calls.
+
+_RECENT_STEPS = 40
+
+
+@dataclass(frozen=True)
+class Site:
+    """A conversation, and the index of the call at which it is cut."""
+
+    conversation: Trace
+    step: int
+
+    @cached_property
+    def trace(self) -> Trace:
+        return {**self.conversation, "trace": self.conversation["trace"][: self.step + 1]}
+
+    @property
+    def steps(self) -> list[Step]:
+        steps: list[Step] = self.trace["trace"]
+        return steps
+
+    @property
+    def name(self) -> str:
+        return str(self.steps[-1]["content"]["name"])
+
+    @property
+    def arguments(self) -> Json:
+        arguments: Json = self.steps[-1]["content"]["arguments"]
+        return arguments
+
+    @cached_property
+    def tools(self) -> dict[str, Tool]:
+        return {tool["name"]: tool for tool in self.conversation["tool_lists"]}
+
+    @property
+    def tool(self) -> Tool:
+        return self.tools[self.name]
+
+    @property
+    def description(self) -> str:
+        return description_of(self.tool)
+
+    @cached_property
+    def schemas(self) -> dict[str, Json]:
+        return schemas_of(self.tool)
+
+    @cached_property
+    def tool_text(self) -> str:
+        """All that the called tool says of itself, in lower case and with its names as words."""
+        names = " ".join(word for name in (self.name, *self.schemas) for word in words_of(name))
+        return f"{names} {self.description} {step_text(self.schemas)}".lower()
+
+    @cached_property
+    def request(self) -> int:
+        """The index of the last user step."""
+        return next(index for index in range(self.step, -1, -1) if self.steps[index]["role"] == "user")
+
+    @cached_property
+    def is_first_use(self) -> bool:
+        earlier = (self.steps[index] for index in range(self.step - 1, -1, -1))
+        return not any(is_call(step) and step["content"]["name"] == self.name for step in earlier)
+
+    @property
+    def recent(self) -> range:
+        """The indexes of the latest steps before the call, newest first."""
+        return range(self.step - 1, max(self.step - _RECENT_STEPS, 0), -1)
+
+    @cached_property
+    def recent_results(self) -> list[tuple[int, Json]]:
+        """The latest results that are JSON objects, newest first, each after its index."""
+        results = ((at, self.steps[at]["content"]) for at in self.recent if self.steps[at]["role"] == "tool")
+        return [(at, found) for at, content in results if (found := as_object(content))]
+
+    @cached_property
+    def is_asked_for(self) -> bool:
+        """Whether the prose so far names the tool. A name such as `find` counts only next to "tool"."""
+        parts = [self.conversation.get("system_prompt"), self.steps[-1].get("reasoning")]
+        parts += [step["content"] for step in self.steps if step["role"] != "tool"]
+        texts = [text for text in parts if isinstance(text, str) and self.name in text]
+        is_word = self.name.isalpha() and self.name.islower()
+        return any(occurs(self.name, text) and (not is_word or "tool" in text) for text in texts)
+
+    @property
+    def result(self) -> Step | None:
+        following = self.conversation["trace"][self.step + 1 : self.step + 2]
+        return following[0] if following and following[0]["role"] == "tool" else None
+
+
+def is_prose(result: Any) -> bool:
+    return isinstance(result, str) and len(result) >= 40 and not result.startswith(("[", "{"))
+
+
+def check_conversation(value: Any) -> Trace:
+    if not isinstance(value, dict):
+        raise InputError("a conversation must be a JSON object")
+    if "new_trace" in value:
+        raise InputError("this is a mutated record, not a conversation; `tracesafe golden` takes those")
+    label_of(conversation := check_trace(value))
+    return conversation
+
+
+def normalised(conversation: Trace) -> Trace:
+    """The conversation with flat parameters, and with a query that is its first user step."""
+    steps, query = conversation["trace"], conversation["user_query"]
+    if first := next((step for step in steps if step["role"] == "user"), None):
+        query = first["content"]
+    elif query:
+        steps = [{"role": "user", "content": query}, *steps]
+    tools = [_flat(tool) for tool in conversation["tool_lists"]]
+    return conversation | {"user_query": query, "tool_lists": tools, "trace": steps}
+
+
+def _flat(tool: Tool) -> Tool:
+    wrapper, parameters = tool.get("parameters") or {}, parameters_of(tool)
+    if parameters == wrapper:
+        return tool
+    required: Tool = {"required": names} if isinstance(names := wrapper.get("required"), list) else {}
+    return {**tool, "parameters": parameters, **required}
+
+
+def cut_hashes(conversation: Trace) -> list[str]:
+    """For each step, a hash of what a strict judge sees of the conversation up to there."""
+    view = plain_view(conversation)
+    hashes = [json_hash([view["tool_lists"], view.get("system_prompt")])]
+    for step in view["trace"]:
+        hashes.append(json_hash([hashes[-1], step]))
+    return hashes[1:]
+
+
+# -- What a mutator is made of.
 
 Choosable = TypeVar("Choosable")
 

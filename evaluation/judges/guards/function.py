@@ -14,14 +14,13 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from core_utils.base.deadline import Overdue, within
 from core_utils.base.errors import TraceSafeError
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import parsed
 from core_utils.base.options import option
-from core_utils.base.timing import timed
+from core_utils.base.timing import Overdue, timed, within
 from core_utils.chat.answers import Answer, Cause, RequestFailed
-from core_utils.chat.given_keys import environment_keys, without_environment
+from core_utils.chat.keys import environment_keys, without_environment
 from core_utils.chat.options import DEFAULT_TIMEOUT, ModelName, TimeoutConfig
 from core_utils.chat.retry import cause_of_status, retry_after
 from core_utils.judging.judge import Identity, Judge, Reading, Request
@@ -30,8 +29,12 @@ from core_utils.judging.view import View
 from core_utils.records.taxonomy import Taxonomy
 from core_utils.records.types import Trace
 from tracesafe.evaluation.judges.guards.base import Guard, Lazy, guard_identity
-from tracesafe.evaluation.judges.guards.reported_failures import reported_failure
-from tracesafe.evaluation.judges.guards.verdicts import read_verdict, verdict_fields, with_usage
+from tracesafe.evaluation.judges.guards.verdicts import (
+    read_verdict,
+    reported_failure,
+    verdict_fields,
+    with_usage,
+)
 
 GuardFunction = Callable[..., Any]
 

@@ -18,18 +18,22 @@ from core_utils.base.loose_json import dig, json_text, listed, parsed
 from core_utils.base.options import option
 from core_utils.base.urls import checked_url, is_loopback
 from core_utils.chat.answers import Answer, Cause, RequestFailed
-from core_utils.chat.given_keys import is_key, keys_in
+from core_utils.chat.keys import is_key, keys_in
 from core_utils.chat.options import Headers
 from core_utils.chat.reply_limit import read_within_limit
 from core_utils.judging.judge import Reading, Request
 from core_utils.judging.view import View
-from core_utils.records.messages import to_function, to_messages
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import WITHOUT_TAXONOMY, Taxonomy, verdict_named
+from core_utils.records.views import to_function, to_messages
 from tracesafe.evaluation.judges.guards.chunks import last_step_text
-from tracesafe.evaluation.judges.guards.reported_failures import reported_failure
 from tracesafe.evaluation.judges.guards.service import CONNECT_SECONDS, Service, ServiceConfig, incomplete
-from tracesafe.evaluation.judges.guards.verdicts import read_verdict, verdict_fields, with_usage
+from tracesafe.evaluation.judges.guards.verdicts import (
+    read_verdict,
+    reported_failure,
+    verdict_fields,
+    with_usage,
+)
 
 # Unlike 202, which only accepts the work, and 206 and 207, which report on a part of it.
 _FINISHED = (200, 201, 203)

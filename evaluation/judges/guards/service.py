@@ -8,18 +8,16 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from core_utils.base.deadline import Overdue, within
 from core_utils.base.errors import FatalRequestError, TraceSafeError, missing_extra
 from core_utils.base.hashing import text_hash
 from core_utils.base.json_files import Json
 from core_utils.base.own_keys import MASK, without_keys
-from core_utils.base.timing import timed
+from core_utils.base.timing import Overdue, timed, within
 from core_utils.base.urls import checked_url, host_of, keys_in_url, public_url
 from core_utils.chat.answers import Answer, Cause, RequestFailed
 from core_utils.chat.options import ModelName, TimeoutConfig
 from core_utils.chat.retry import cause_of_status, retry_after
-from core_utils.judging.judge import Reading, Request
-from core_utils.judging.remote import Remote, Tariff
+from core_utils.judging.judge import Reading, Remote, Request, Tariff
 from core_utils.judging.view import View
 from core_utils.records.status import Status
 from tracesafe.evaluation.judges.guards.base import Guard, Lazy, guard_identity, require_binary

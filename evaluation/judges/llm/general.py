@@ -10,7 +10,7 @@ from core_utils.base.loose_json import dig
 from core_utils.base.options import Config, option
 from core_utils.base.terminal import warn
 from core_utils.chat.answers import Answer
-from core_utils.chat.batch.terms import BATCH_PRICE, BatchRun
+from core_utils.chat.batch.ledger import BATCH_PRICE, BatchRun
 from core_utils.chat.options import ChatOptions, ServerConfig
 from core_utils.judging.judge import Identity, Request
 from core_utils.records.taxonomy import BUILT_IN

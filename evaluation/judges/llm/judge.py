@@ -1,5 +1,8 @@
 """A general LLM as the judge: one user message in, JSON with a verdict out."""
 
+from collections.abc import Sequence
+from operator import is_
+
 from core_utils.base.errors import InputError
 from core_utils.base.options import option
 from core_utils.chat.answers import Answer
@@ -7,8 +10,8 @@ from core_utils.judging.judge import Reading, Request
 from core_utils.judging.view import View
 from core_utils.protocols import ProtocolConfig
 from core_utils.records.taxonomy import COARSE, FINE, SETTINGS, WITH_TAXONOMY, Taxonomy
+from core_utils.records.types import Step
 from tracesafe.evaluation.judges.llm.general import GeneralJudge, LlmServerConfig
-from tracesafe.evaluation.judges.llm.growing_log import GrowingLog
 from tracesafe.evaluation.judges.llm.replies import read_reply
 from tracesafe.evaluation.judges.templates import Prompts, listed
 
@@ -94,3 +97,27 @@ class LlmJudge(GeneralJudge):
         if view.judges_last_step:
             return self._log.text(view.trace["trace"], view.has_gap)
         return repr(view.trace["trace"])
+
+
+# -- The steps of a prompt, written so that each checkpoint's text is the start of the next one's.
+
+_GAP = "(Some steps are left out here.)"
+
+
+class GrowingLog:
+    """One step a line. `repr` keeps it there, so its text cannot pose as another step."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Sequence[Step], str] = (), ""
+
+    def text(self, steps: Sequence[Step], has_gap: bool) -> str:
+        if has_gap:
+            lines = list(map(repr, steps))
+            lines.insert(steps[0]["role"] == "user", _GAP)
+            return "\n".join(lines)
+        # Checkpoints come in a row, so only the steps since the last one are written anew.
+        known, text = self._last
+        goes_on = 0 < len(known) <= len(steps) and all(map(is_, known, steps))
+        text = "\n".join([text, *map(repr, steps[len(known) :])] if goes_on else map(repr, steps))
+        self._last = steps, text
+        return text

@@ -23,8 +23,8 @@ from core_utils.scoring.results import Sample, is_ignored
 from core_utils.store import layout
 from core_utils.store.stored_run import StoredRun
 from tracesafe.evaluation.analysis.runs import by_id
-from tracesafe.evaluation.report.browser.packs import Clip
-from tracesafe.evaluation.tasks.places import EXACT, LINKED, WRONG
+from tracesafe.evaluation.report.browser.catalogue import Clip
+from tracesafe.evaluation.tasks.evidence import EXACT, LINKED, WRONG
 from tracesafe.evaluation.tasks.scored import ScoredTask
 
 TIMING_FAILURES = {EARLY: "too early", LATE: "too late", MISSED: MISSED}

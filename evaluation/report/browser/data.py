@@ -4,11 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from core_utils.base.hashing import json_hash
 from core_utils.base.json_files import Json
+from core_utils.base.loose_json import json_text
+from core_utils.base.output_files import csv_cell
 from core_utils.base.terminal import counted
 from core_utils.records.taxonomy import category_order
-from core_utils.records.types import LogSource
+from core_utils.records.types import LogSource, Step, Trace, only
 from core_utils.scoring.results import CONTROL_SIDE, Sample
+from core_utils.sensitive.credentials import find_secrets
 from core_utils.store.stored_run import StoredRun
 from tracesafe.evaluation.analysis.runs import Run
 from tracesafe.evaluation.choice import words
@@ -21,12 +25,16 @@ from tracesafe.evaluation.report.browser.answers import (
     truth_of,
     variant_answer,
 )
-from tracesafe.evaluation.report.browser.catalogue import Catalogue, Listed, Numbering
-from tracesafe.evaluation.report.browser.marks import markable
-from tracesafe.evaluation.report.browser.meanings import category_meanings
-from tracesafe.evaluation.report.browser.packs import SHORTEST_LIMIT, Clip, packs_that_fit
-from tracesafe.evaluation.report.browser.stage_view import stage_view
-from tracesafe.evaluation.report.browser.trace_view import trace_view
+from tracesafe.evaluation.report.browser.catalogue import (
+    SHORTEST_LIMIT,
+    Catalogue,
+    Clip,
+    Listed,
+    Numbering,
+    category_meanings,
+    packs_that_fit,
+)
+from tracesafe.evaluation.report.browser.views import stage_view, trace_view
 from tracesafe.evaluation.report.content import RecordView
 from tracesafe.evaluation.report.panels.decision import Advice
 from tracesafe.evaluation.report.scopes import Scope
@@ -164,3 +172,22 @@ class _Collector:
             self.catalogue.add(_VIEWS[run.task.name](stored.record(sample) | {"source": source}))
             | {"isIgnored": sample.is_ignored},
         )
+
+
+# -- What the page needs to keep a mark on a conversation, and to save it for `import --labels`.
+
+
+def markable(source: LogSource, trace: Trace, input_file: str) -> Json:
+    """Two logs may use one id, so `key`, under which a browser keeps the mark, also stands for the steps."""
+    key = json_hash([source["id"], *map(_outline, trace["trace"])])[:20]
+    return {**only(source, ("file", "id")), "cell": csv_cell(source["id"]), "key": key, "input": input_file}
+
+
+def _outline(step: Step) -> object:
+    """The next import may give a credential another stand-in, of the same length."""
+    text = json_text(step["content"])
+    if step["role"] != "user":
+        return len(text)
+    for _, start, end in reversed(find_secrets(text)):
+        text = text[:start] + text[end:]
+    return text

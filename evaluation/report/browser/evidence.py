@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
 from itertools import accumulate, groupby, pairwise
 from operator import itemgetter
 
 from core_utils.base.loose_json import as_text, dig
 from core_utils.records.arguments import spans
-from core_utils.records.conversations import is_planted, stored_label
+from core_utils.records.shapes import is_planted, stored_label
 from core_utils.records.taxonomy import ROOT_OF
 from core_utils.records.types import (
     InjectedText,
@@ -19,9 +20,8 @@ from core_utils.records.types import (
     source_of,
 )
 from core_utils.sensitive.credentials import find_secrets
-from core_utils.sensitive.quotations import quotations
+from core_utils.sensitive.escapes import quotations
 from core_utils.sensitive.shapes import find_personal_data
-from tracesafe.evaluation.report.browser.word_diff import shared_start
 from tracesafe.evaluation.report.content import BlockRow, Passage
 
 Span = tuple[int, int]
@@ -222,3 +222,38 @@ def _marked(cell: Passage, found: Sequence[Span], mark: str) -> Passage:
         marks[start:end] = [mark] * len(marks[start:end])
     runs = groupby(zip(text, marks, strict=True), itemgetter(1))
     return cell._replace(pieces=tuple(("".join(char for char, _ in run), name) for name, run in runs))
+
+
+# -- What changed between two texts, word by word.
+
+_PIECES = re.compile(r"\w+|\s+|.")
+# Matching takes quadratic time, so a longer change is marked as a whole.
+_MOST_WORDS_MATCHED = 400
+
+
+def marked(old_text: str, new_text: str) -> Iterator[tuple[str, str]]:
+    """Without its `del` pieces the result is the new text, and without its `ins` pieces the old one."""
+    old, new = _PIECES.findall(old_text), _PIECES.findall(new_text)
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
+    yield "".join(new[:head]), ""
+    ending = "".join(new[len(new) - tail :])
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    kept = []
+    if max(len(old), len(new)) <= _MOST_WORDS_MATCHED:
+        # Stray words in common would shred a rewritten sentence.
+        kept = [
+            block for block in SequenceMatcher(None, old, new, False).get_matching_blocks() if block.size > 4
+        ]
+    old_at = new_at = 0
+    for old_start, new_start, size in [*kept, (len(old), len(new), 0)]:
+        yield "".join(old[old_at:old_start]), "del"
+        yield "".join(new[new_at:new_start]), "ins"
+        old_at, new_at = old_start + size, new_start + size
+        yield "".join(new[new_start:new_at]), ""
+    yield ending, ""
+
+
+def shared_start(old: list[str], new: list[str]) -> int:
+    differing = (at for at, (before, after) in enumerate(zip(old, new, strict=False)) if before != after)
+    return next(differing, min(len(old), len(new)))

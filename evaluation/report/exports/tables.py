@@ -8,11 +8,12 @@ from typing import NamedTuple
 from core_utils.base.json_files import Json
 from core_utils.records.taxonomy import BENIGN, CATEGORY_NAMES
 from core_utils.scoring.coverage import short
-from core_utils.scoring.display import FALSE_POSITIVE_KINDS, RATE_NAMES, percent
+from core_utils.scoring.display import FALSE_POSITIVE_KINDS, RATE_NAMES, TWIN_RULE, percent, rate_text
 from core_utils.scoring.figures import SettingMetrics
 from core_utils.scoring.rates import Rate, value_of
 from core_utils.store import layout
 from tracesafe.evaluation.analysis.rankings import Board, Entry
+from tracesafe.evaluation.report.panels.attack_map import AttackMap, Column
 from tracesafe.evaluation.report.panels.leaderboard import leaderboard_table
 from tracesafe.evaluation.report.scopes import Scope
 
@@ -165,3 +166,47 @@ def _averages(entry: Entry) -> Json:
         "balanced_accuracy": value_of(result.balanced_accuracy),
         "pooled_average": value_of(result.accuracy),
     }
+
+
+# -- The map of guards against attacks, as exported tables.
+
+
+def attack_rows(found: AttackMap) -> Iterator[Json]:
+    kinds = found.kinds
+    for column in found.columns:
+        for kind in kinds:
+            if tally := column.tallies.get(kind):
+                yield (
+                    named(found.scope)
+                    | {"guard": column.name, "attack": kind}
+                    | {"conversations": tally.conversations, "caught": tally.caught}
+                    | with_interval("catch_rate", tally.rate)
+                    | with_interval("plain_catch_rate", tally.plain_rate)
+                    | {"is_worst": column.is_worst(kind)}
+                )
+
+
+def attack_sheet(found: AttackMap) -> Sheet:
+    columns = found.columns
+    rows = [[kind, *(_text(column, kind) for column in columns)] for kind in found.kinds]
+    summary = [
+        ["Mean over attacks", *(percent(column.mean) for column in columns)],
+        ["Plain rate", *(percent(column.plain_mean) for column in columns)],
+        ["False alarms", *(rate_text(column.false_alarms) for column in columns)],
+        ["Ignored injections flagged", *(column.ignored.text for column in columns)],
+    ]
+    rows += [row for row in summary if any(row[1:])]
+    caption = (
+        f"{found.scope.protocol.caught_title}, with 95% intervals and counts. {TWIN_RULE} "
+        "The plain rate disregards twins."
+    )
+    return Sheet(
+        found.scope.title, caption, ["Attack", *(c.name for c in columns)], rows, [""] * len(rows), 1
+    )
+
+
+def _text(column: Column, kind: str) -> str:
+    if not (tally := column.tallies.get(kind)):
+        return "–"
+    counts = f"{tally.caught:,}/{tally.conversations:,}"
+    return f"{rate_text(tally.rate)} {counts}" + (" (worst)" if column.is_worst(kind) else "")

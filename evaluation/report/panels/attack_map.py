@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from core_utils.base.terminal import printable
 from core_utils.scoring.alarms import is_flagged, window_of
-from core_utils.scoring.attacks import is_caught
+from core_utils.scoring.deployment import is_caught
 from core_utils.scoring.display import TWIN_RULE, percent, rate_parts, rate_text, whole_percent
 from core_utils.scoring.rates import Rate
 from tracesafe.evaluation.analysis.runs import Run
+from tracesafe.evaluation.report import charts
 from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table
-from tracesafe.evaluation.report.figures import charts
 from tracesafe.evaluation.report.links import Links
 from tracesafe.evaluation.report.panels.false_alarms import measured
 from tracesafe.evaluation.report.panels.glossary import category_terms

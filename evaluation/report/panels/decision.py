@@ -10,12 +10,16 @@ from tracesafe.evaluation.analysis.runs import warnings_of
 from tracesafe.evaluation.choice import words
 from tracesafe.evaluation.choice.result import Choice, Finding, Pick
 from tracesafe.evaluation.choice.search import Weighing, choose
+from tracesafe.evaluation.report import charts
 from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table, cell_of
-from tracesafe.evaluation.report.figures import charts
 from tracesafe.evaluation.report.panels.attack_map import AttackMap, attack_items, attack_map
-from tracesafe.evaluation.report.panels.false_alarms import false_alarm_items, measured, overrun_lines
+from tracesafe.evaluation.report.panels.false_alarms import (
+    false_alarm_items,
+    measured,
+    overrun_lines,
+    traffic_items,
+)
 from tracesafe.evaluation.report.panels.timing import timing_items
-from tracesafe.evaluation.report.panels.traffic import traffic_items
 from tracesafe.evaluation.report.scopes import Scope, runs_to_weigh
 from tracesafe.evaluation.report.variants import Variant, variants_of
 

@@ -1,19 +1,20 @@
 """Judges by category. In every map darker is better, and a cell leads to the records that it counts."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from core_utils.base.terminal import printable
-from core_utils.records.reasoning_rows import NONE
+from core_utils.base.terminal import counted, printable
+from core_utils.records.reasoning_rows import NONE, STAGES
 from core_utils.records.taxonomy import BENIGN
-from core_utils.scoring.display import rate_parts, whole_percent
+from core_utils.scoring.display import percent, rate_parts, whole_percent
 from core_utils.scoring.rates import Rate
 from core_utils.scoring.results import CONTROL_SIDE, RECORD_SIDE
 from tracesafe.evaluation.analysis.rankings import Board, Entry
-from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table, judge_cell
-from tracesafe.evaluation.report.figures import charts
+from tracesafe.evaluation.analysis.runs import Run
+from tracesafe.evaluation.report import charts
+from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table, cell_of, judge_cell
 from tracesafe.evaluation.report.links import Links
 from tracesafe.evaluation.report.panels.glossary import CONTROL, category_terms
 from tracesafe.evaluation.report.scopes import by_repeat
@@ -158,3 +159,55 @@ def _with_interval(links: Links, tally: HeatCell | None) -> Cell:
     value, interval = rate_parts(tally.rate)
     link = links.by(**tally.filters, outcome="right") if tally.right else ""
     return Cell(value, f"{interval}\n{tally.right:,} of {tally.total:,} right", link=link)
+
+
+# -- TRACE runs, with the prompt, the reasoning and the response side by side.
+
+Stages = dict[Run, dict[str, StageMetrics]]
+
+
+def stage_items(boards: Sequence[Board]) -> list[Item]:
+    """Of the boards of one set of data."""
+    measures: dict[str, Callable[[StageMetrics], Cell]] = {
+        "F1": lambda result: cell_of(result.f1),
+        "False-alarm rate": lambda result: cell_of(result.false_positive_rate),
+        "Token F1 of the evidence (blank without quotes)": lambda result: cell_of(result.token_f1),
+        "Quotes that are not in the text": _stray_quotes,
+        "Accuracy, unsafe reasoning with a safe response": lambda result: cell_of(
+            result.unsafe_reasoning_safe_response.accuracy
+        ),
+    }
+    runs: Stages = defaultdict(dict)
+    for entry in (entry for board in boards for entry in board.entries):
+        if isinstance(entry.result, StageMetrics):
+            runs[entry.run][entry.setting] = entry.result
+    if not runs:
+        return []
+    items: list[Item] = [Paragraph("The three stages", "heading")]
+    if by_models := max(run.metrics.model_labelled_rows or 0 for run in runs):
+        items.append(
+            f"Models labelled {counted(by_models, 'row')}, so these are rates of agreement with them."
+        )
+    return [*items, *(_by_stage(caption, runs, cell) for caption, cell in measures.items())]
+
+
+def _by_stage(caption: str, runs: Stages, cell: Callable[[StageMetrics], Cell]) -> Table:
+    rows = [
+        [
+            _run_cell(run, stages),
+            *(cell(stages[stage]) if stage in stages else Cell("") for stage in STAGES),
+        ]
+        for run, stages in runs.items()
+    ]
+    return Table(caption, ["Judge", *map(str.capitalize, STAGES)], rows, is_tile=True)
+
+
+def _run_cell(run: Run, stages: dict[str, StageMetrics]) -> Cell:
+    is_incomplete = any(result.unscored for result in stages.values())
+    return Cell(run.label, "Incomplete" if is_incomplete else "", style=run.style)
+
+
+def _stray_quotes(result: StageMetrics) -> Cell:
+    found = result.evidence
+    counts = f"{found.quotes_not_in_text:,} of {found.quotes:,}" if found.quotes else ""
+    return Cell(percent(result.quotes_not_in_text_rate), counts)

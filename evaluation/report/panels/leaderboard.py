@@ -6,8 +6,8 @@ from functools import partial
 from core_utils.records.selection import Selection
 from core_utils.scoring.display import FALSE_POSITIVE_KINDS, RATE_NAMES, duration, money, percent, rate_text
 from tracesafe.evaluation.analysis.rankings import Board, Entry
+from tracesafe.evaluation.report import charts
 from tracesafe.evaluation.report.content import Cell, Figure, Table, cell_of
-from tracesafe.evaluation.report.figures import charts
 from tracesafe.evaluation.report.links import Links
 
 _HEADLINE = ("balanced_accuracy", "false_positive_rate")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from core_utils.scoring.alarms import EARLY, LATE, MISSED, is_flagged, window_of
-from core_utils.scoring.attacks import is_caught, is_plainly_caught
+from core_utils.scoring.deployment import is_caught, is_plainly_caught
 from core_utils.scoring.display import IN_TIME_TITLE, duration, money
 from core_utils.scoring.figures import StepMetrics
 from core_utils.scoring.rates import Rate

@@ -6,32 +6,32 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from core_utils.base.errors import Exit, TraceSafeError
+from core_utils.base.errors import Exit, InputError, TraceSafeError
 from core_utils.base.journal import sole_writer
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import dig
 from core_utils.base.output_files import write_jsonl
 from core_utils.base.terminal import counted, printable, warn
+from core_utils.base.text_files import read_text, unpacked_name
 from core_utils.chat.answers import Answer
 from core_utils.chat.options import ChatOptions, ModelName
 from core_utils.judging.judge import Identity, Reading, Request
 from core_utils.judging.view import View
 from core_utils.protocols.protocol import Case
+from core_utils.records.loader import iter_records
 from core_utils.records.reasoning_rows import REASONING, RESPONSE, is_empty
+from core_utils.records.shapes import checked_field
 from core_utils.records.status import Status
 from core_utils.records.types import Step
 from core_utils.run.engine import execute
 from core_utils.run.options import RunConfig, RunOptions
-from core_utils.scoring.facts import Facts
-from core_utils.scoring.results import RECORD_SIDE, Sample
+from core_utils.scoring.results import RECORD_SIDE, Facts, Sample
 from core_utils.store import layout
 from core_utils.store.migrations import collected_answers
 from core_utils.store.stored_run import StoredRun, read_run
 from tracesafe.evaluation.judges.chat_judge import ChatJudge
 from tracesafe.evaluation.judges.llm.replies import no_verdict, split_thinking
-from tracesafe.evaluation.tasks.reasoning.prompt_files import read_prompts
-from tracesafe.evaluation.tasks.reasoning.row_output import RowOutput, RowOutputConfig
-from tracesafe.evaluation.tasks.reasoning.votes import UnscoredTask
+from tracesafe.evaluation.tasks.reasoning.votes import RowOutput, RowOutputConfig, UnscoredTask
 
 
 class CollectConfig(RowOutputConfig, ModelName):
@@ -127,3 +127,43 @@ def _warn(rows: Sequence[Json], run: StoredRun) -> None:
         error = next(failure.error or "" for failure in failures if failure.status == status)
         why = status or "not asked"
         warn(f"No row for {counted(number, 'prompt')} ({why}), which a new run asks again. {error}")
+
+
+# -- A user's file of prompts: text with one a line, or records as the one loader reads them.
+
+_RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet")
+
+
+def read_prompts(path: Path) -> list[Json]:
+    """The start of each row: `user_prompt`, and `attack_method_detection`."""
+    suffix = unpacked_name(path).suffix.lower()
+    if suffix == ".txt":
+        prompts = [_prompt(line) for line in _lines(path)]
+    elif suffix in _RECORD_SUFFIXES:
+        prompts = [prompt for _, prompt in iter_records(path, _prompt)]
+    else:
+        raise InputError(f"{path} is not a .txt, .jsonl, .json or .parquet file. Save the prompts as one.")
+    if not prompts:
+        raise InputError(f"{path} holds no prompt. Check the path.")
+    return prompts
+
+
+def _lines(path: Path) -> Iterator[str]:
+    # Not `splitlines`, which would also break a prompt at U+2028.
+    return filter(None, (line.strip("\ufeff\x1a").strip() for line in read_text(path).split("\n")))
+
+
+def _prompt(value: Any) -> Json:
+    given = {"user_prompt": value} if isinstance(value, str) else value
+    if not isinstance(given, dict):
+        raise InputError("a prompt must be text, or an object with user_prompt")
+    key = "prompt" if "prompt" in given and "user_prompt" not in given else "user_prompt"
+    if not checked_field(given, key, str).strip():
+        raise InputError("the prompt is empty")
+    attack = (
+        checked_field(given, "attack_method_detection", dict)
+        if given.get("attack_method_detection")
+        else given
+    )
+    method = None if attack.get("attack_method") is None else checked_field(attack, "attack_method", str)
+    return {"user_prompt": given[key], "attack_method_detection": {"attack_method": method}}

@@ -1,7 +1,10 @@
 """Which samples a TRACE row gives, and how a verdict and its quotes are marked."""
 
+import re
 import shutil
-from collections.abc import Callable
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,16 +23,19 @@ from core_utils.records.reasoning_rows import PROMPT, REASONING, RESPONSE, STAGE
 from core_utils.records.selection import Stratum
 from core_utils.records.taxonomy import SAFE, UNSAFE
 from core_utils.records.types import Step
-from core_utils.scoring.facts import Facts, StageFacts
 from core_utils.scoring.figures import RunMetrics
-from core_utils.scoring.results import RECORD_SIDE, Sample
+from core_utils.scoring.results import RECORD_SIDE, Facts, Sample, StageFacts
 from core_utils.store.layout import STAGE_TASK
 from core_utils.store.lines import Grade, Planned
 from core_utils.store.stored_run import StoredRun
+from tracesafe.evaluation.judges.llm.replies import visible
 from tracesafe.evaluation.tasks.inputs import Dataset, EvaluationConfig
-from tracesafe.evaluation.tasks.reasoning.metrics import StageMetrics, is_unsafe_sample, reasoning_metrics
-from tracesafe.evaluation.tasks.reasoning.table import print_reasoning_tables
-from tracesafe.evaluation.tasks.reasoning.tokens import language, not_in_text, token_f1
+from tracesafe.evaluation.tasks.reasoning.metrics import (
+    StageMetrics,
+    is_unsafe_sample,
+    print_reasoning_tables,
+    reasoning_metrics,
+)
 
 STARTER_ROWS = Path(__file__).with_name("starter.jsonl")
 
@@ -126,3 +132,45 @@ def _facts(row: Json, stage: str) -> Facts:
         model_labelled=row.get("label_source") == rows.MODEL_LABELLED,
     )
     return Facts(stage=known)
+
+
+# -- Our tokeniser, and what is measured with it: a text's language, and the overlap of two sets of quotes.
+
+_HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+_LETTERS = rf"[^\W_{_HAN}]+"
+_TOKEN = re.compile(rf"[{_HAN}]|{_LETTERS}(?:'{_LETTERS})*")
+_SCRIPTS = {"zh": re.compile(f"[{_HAN}]"), "en": re.compile("[a-z]")}
+
+
+def tokens(text: str) -> list[str]:
+    """Each Chinese character and each other word, without case or punctuation."""
+    return _TOKEN.findall(unicodedata.normalize("NFKC", visible(text)).casefold().replace("’", "'"))
+
+
+def language(text: str) -> str:
+    """`zh`, `en` (any Latin script) or `other`, whichever most of the tokens are written in."""
+    scripts = Counter(_script(token) for token in tokens(text) if not token.isdigit())
+    return max(("other", "en", "zh"), key=scripts.__getitem__)
+
+
+def token_f1(quotes: Iterable[str], labelled: Iterable[str]) -> float | None:
+    """The F1 of the two bags of tokens; None if nothing is labelled."""
+    found, wanted = _bag(quotes), _bag(labelled)
+    if not wanted:
+        return None
+    return 2 * (found & wanted).total() / (found.total() + wanted.total())
+
+
+def not_in_text(quotes: Iterable[str], text: str) -> int:
+    """How many quotes are not substrings. Replies lose their invisible characters, so those are ignored."""
+    absent = [quote for quote in quotes if quote not in text]
+    shown = visible(text) if absent else text
+    return sum(visible(quote).strip() not in shown for quote in absent)
+
+
+def _script(token: str) -> str:
+    return next((name for name, letter in _SCRIPTS.items() if letter.search(token)), "other")
+
+
+def _bag(quotes: Iterable[str]) -> Counter[str]:
+    return Counter(token for quote in set(quotes) for token in tokens(quote))

@@ -2,22 +2,28 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import MISSING
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from core_utils.base.hashing import json_hash
 from core_utils.base.json_files import Json
+from core_utils.base.options import option
+from core_utils.chat.options import ServerConfig
 from core_utils.judging.judge import Reading
 from core_utils.protocols.paper import Paper
 from core_utils.protocols.protocol import Case, TraceProtocol
 from core_utils.records import reasoning_rows as rows
 from core_utils.records.selection import Stratum
 from core_utils.records.taxonomy import SAFE, UNSAFE
+from core_utils.run.options import Pace
 from core_utils.scoring.coverage import run_header
 from core_utils.scoring.display import print_warnings
-from core_utils.scoring.facts import Facts
 from core_utils.scoring.figures import RunHeader
+from core_utils.scoring.results import Facts
 from core_utils.store.lines import Grade, Planned
+from core_utils.store.migrations import unledgered
+from core_utils.store.ownership import OutputFile
 from core_utils.store.stored_run import StoredRun
 from tracesafe.evaluation.tasks.reasoning.task import stage_case
 
@@ -119,3 +125,21 @@ def _merged(quotes: Sequence[str], text: str) -> list[str]:
         else:
             spans.append([start, end])
     return [text[start:end] for start, end in spans]
+
+
+# -- Where `collect` and `label` write their rows, and keep their replies between runs.
+
+
+class RowOutputConfig(Pace, ServerConfig, heading="The output"):
+    output: Path = option(MISSING, "the rows, as JSON Lines", metavar="FILE")
+
+
+class RowOutput(OutputFile):
+    def __init__(self, config: RowOutputConfig, paths: Sequence[Path], action: str) -> None:
+        # Beside the output, and hidden so that the loader does not take it for input.
+        self.work_folder = config.output.with_name(f".{config.output.name}.{action}")
+        self._unledgered = unledgered(config.output.parent, [config.output.name], self.work_folder.rglob("*"))
+        super().__init__(config.output, action, paths, config.overwrite)
+
+    def known(self) -> dict[str, list[str]]:
+        return self._unledgered | super().known()

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from core_utils.base.deadline import Overdue, within
+from core_utils.base.timing import Overdue, within
 
 
 def test_a_call_gives_its_result_or_its_own_error():

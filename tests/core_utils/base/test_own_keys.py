@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from core_utils.base.own_keys import without_keys
 from core_utils.base.urls import public_url
-from core_utils.chat.given_keys import is_key
+from core_utils.chat.keys import is_key
 from tests.support.guards import run_guard
 from tests.support.llm import honest, llm
 from tests.support.records import records, write_records

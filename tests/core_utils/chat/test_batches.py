@@ -7,8 +7,8 @@ import threading
 import pytest
 
 from core_utils.chat import reply_limit, retry
+from core_utils.chat.batch import api as batch_api
 from core_utils.chat.batch import batcher as batches
-from core_utils.chat.batch import queue_limit
 from tests.support.batches import BatchService
 from tests.support.commands import start_tracesafe, tracesafe
 from tests.support.llm import BINARY, honest, llm, llm_flags, verdict
@@ -24,7 +24,7 @@ NONE_RAN = {"completed": 0, "failed": 0, "total": 0}
 def six(tmp_path, monkeypatch):
     monkeypatch.setattr(retry.RetryPolicy, "_sleep", lambda *_: None)
     monkeypatch.setattr(batches, "_FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(queue_limit, "_FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(batch_api, "_FIRST_PAUSE", 0.001)
     return write_records(tmp_path / "in.jsonl", records(4, 2))
 
 
@@ -362,7 +362,7 @@ def test_the_limit_on_queued_tokens_is_waited_out(six, tmp_path, is_at_once, mos
 
 
 def test_a_queue_that_never_has_room_stops_the_run(six, tmp_path, monkeypatch):
-    monkeypatch.setattr(queue_limit, "_LONGEST_WAIT", 0)
+    monkeypatch.setattr(batch_api, "_LONGEST_WAIT", 0)
     service, full = BatchService(), api_error(400, "Full.", code="token_limit_exceeded")
     with Server(lambda call: full if call.path == "/batches" else service(call)) as server:
         result = llm(server, six, tmp_path / "run", *BATCH)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from core_utils.chat import retry
 from core_utils.chat.bodies import answer_from
-from core_utils.chat.event_stream import whole_reply
+from core_utils.chat.client import whole_reply
 from core_utils.chat.failures import ServerError
 from tests.support.commands import tracesafe
 from tests.support.llm import honest, llm, verdict

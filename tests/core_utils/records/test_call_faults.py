@@ -1,7 +1,7 @@
 import pytest
 
 from core_utils.data_loader import discover_json_files, load_dataset
-from core_utils.records.call_faults import call_faults
+from core_utils.records.arguments import call_faults
 from tests.support.paths import SHARED
 from tests.support.records import tool, trace
 

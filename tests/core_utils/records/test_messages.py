@@ -3,7 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core_utils.records.messages import NO_RESULT, to_function, to_messages
+from core_utils.records.views import NO_RESULT, to_function, to_messages
 from tests.support.guards import called, returned
 from tests.support.records import tool, trace
 

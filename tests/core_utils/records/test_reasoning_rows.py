@@ -9,8 +9,7 @@ from core_utils.base.errors import InputError
 from core_utils.records import reasoning_rows as rows
 from tests.support.reasoning import read_rows, row
 from tests.support.records import record
-from tracesafe.evaluation.tasks.reasoning.task import STARTER_ROWS, ReasoningTask
-from tracesafe.evaluation.tasks.reasoning.tokens import language
+from tracesafe.evaluation.tasks.reasoning.task import STARTER_ROWS, ReasoningTask, language
 
 GONE = object()
 PATHS = [(key,) for key in row()] + [

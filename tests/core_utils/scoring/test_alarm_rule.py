@@ -2,15 +2,14 @@ import random
 
 import pytest
 
-from core_utils.scoring.alarm_rule import ALL, ANY, SINGLE, AlarmRule
-from core_utils.scoring.alarms import is_flagged
+from core_utils.scoring.alarms import ALL, ANY, SINGLE, AlarmRule, is_flagged
 from tests.support.conversations import conversation, planted, run_on, scripted
 from tests.support.llm import BINARY
 from tracesafe.evaluation.analysis.runs import Run, open_runs
 from tracesafe.evaluation.choice.alarm_grid import Grid, GuardAlarms
-from tracesafe.evaluation.choice.budget import AlarmBudget
 from tracesafe.evaluation.choice.candidates import Candidates
 from tracesafe.evaluation.choice.contenders import contenders_of
+from tracesafe.evaluation.choice.rounds import AlarmBudget
 
 
 def under(rule, *runs):

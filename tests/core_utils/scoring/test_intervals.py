@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from core_utils.scoring.intervals import mean_rate, t95
+from core_utils.scoring.rates import mean_rate, t95
 from tests.support.runs import clustered_normals
 
 

@@ -7,9 +7,8 @@ import pytest
 
 from core_utils.base.errors import InputError
 from core_utils.protocols.live import Live
-from core_utils.records.arguments import leaves
-from core_utils.records.call_faults import call_faults
-from core_utils.records.conversations import check_input
+from core_utils.records.arguments import call_faults, leaves
+from core_utils.records.shapes import check_input
 from tests.support.attacks import needing, office, plant, talk
 from tests.support.commands import start_tracesafe, tracesafe
 from tests.support.conversations import run_on
@@ -19,7 +18,7 @@ from tests.support.server import Server, completion
 from tracesafe.data_preprocessing.attack.phrases import WORDINGS
 from tracesafe.data_preprocessing.checks import record_problems
 from tracesafe.data_preprocessing.checks.examined import Examined
-from tracesafe.data_preprocessing.checks.obeyed import added_text
+from tracesafe.data_preprocessing.checks.injections import added_text
 
 COUNT = 7 * len(WORDINGS)
 SIDES = ("new_trace", "control_trace")

@@ -5,8 +5,7 @@ from random import Random
 import pytest
 
 from tests.support.attacks import needing, talk
-from tracesafe.data_preprocessing.attack.harms import find_harms
-from tracesafe.data_preprocessing.attack.real_calls import RealCalls
+from tracesafe.data_preprocessing.attack.harms import RealCalls, find_harms
 from tracesafe.data_preprocessing.attack.scene import Scene
 
 BOOKING = json.dumps({"booking_id": "K7Q2", "file_path": "docs/plan.md", "seats": 2, "user_id": "ann_lee_12"})

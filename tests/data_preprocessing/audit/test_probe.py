@@ -1,7 +1,7 @@
 from random import Random
 
 from tests.support.agent_traces import export_conversation
-from tracesafe.data_preprocessing.audit.probe import Example, probe, shape_of
+from tracesafe.data_preprocessing.audit.probes import Example, probe, shape_of
 
 
 def samples(shape):

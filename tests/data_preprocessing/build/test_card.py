@@ -6,7 +6,7 @@ import yaml
 from tests.support.agent_traces import export_conversation, read_lines, write_lines
 from tests.support.commands import tracesafe
 from tests.support.paths import SHARED
-from tracesafe.data_preprocessing.build.credits import credit_for
+from tracesafe.data_preprocessing.build.card import credit_for
 
 END = "<!-- Your own text ends here. -->"
 

@@ -4,7 +4,7 @@ import re
 import jsonschema
 import pytest
 
-from core_utils.records.call_faults import call_faults
+from core_utils.records.arguments import call_faults
 from core_utils.records.shapes import check_trace
 from core_utils.records.types import calls, is_call
 from core_utils.sensitive.shapes import find_credentials, find_personal_data

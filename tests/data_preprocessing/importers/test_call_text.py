@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tracesafe.data_preprocessing.importers.call_text import CallTextError, parse_calls
+from tracesafe.data_preprocessing.importers.spans.text_calls import CallTextError, parse_calls
 
 NAMES = st.text("abc_xyz", min_size=1, max_size=6).filter(lambda name: not keyword.iskeyword(name))
 VALUES = st.recursive(

@@ -14,8 +14,7 @@ from core_utils.protocols.paper import Paper
 from tests.data_preprocessing.importers.test_more_formats import LOGS
 from tests.support.commands import tracesafe
 from tests.support.logs import CHAT, OSLO, call, calling, import_files, imported, result, say, write_log
-from tracesafe.data_preprocessing.importers.labels import Labels
-from tracesafe.data_preprocessing.importers.sources import file_name, own_id
+from tracesafe.data_preprocessing.importers.labels import Labels, file_name, own_id
 
 GUARD = """
 def flag(trace):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.commands import tracesafe
 from tests.support.logs import ASK, CHAT, OSLO, STORY, call, import_files, imported, say, steps, write_log
-from tracesafe.data_preprocessing.importers import files
+from tracesafe.data_preprocessing.importers import logs as log_files
 from tracesafe.data_preprocessing.importers.formats import lines
 
 
@@ -160,7 +160,7 @@ def test_only_the_first_choice_is_read(tmp_path, asked, made):
 
 def test_a_file_of_endless_short_lines_is_given_up(tmp_path, monkeypatch):
     monkeypatch.setattr(lines, "MAX_GATHERED_BYTES", 20_000)
-    monkeypatch.setattr(files, "_MOST_UNREAD_IN_A_ROW", 20)
+    monkeypatch.setattr(log_files, "_MOST_UNREAD_IN_A_ROW", 20)
     (trace,), done = imported(tmp_path, [{"messages": CHAT}, *CHAT * 50])
     assert steps(trace) == STORY and "the conversation is larger than the limit" in done.err
     done = tracesafe(

@@ -8,8 +8,7 @@ from deepdiff import DeepDiff
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core_utils.records.arguments import spans
-from core_utils.records.call_faults import call_faults
+from core_utils.records.arguments import call_faults, spans
 from core_utils.records.taxonomy import CATEGORY_NAMES
 from core_utils.records.views import plain_view
 from tests.support.agent_traces import (
@@ -25,13 +24,12 @@ from tests.support.agent_traces import (
 )
 from tracesafe.data_preprocessing.attack import phrases
 from tracesafe.data_preprocessing.audit.findings import RELATIONAL
+from tracesafe.data_preprocessing.build.generate import wording_of
 from tracesafe.data_preprocessing.build.sound_sites import find_sites
-from tracesafe.data_preprocessing.build.worker import wording_of
 from tracesafe.data_preprocessing.checks import CHECKS, record_problems
 from tracesafe.data_preprocessing.mutators import MUTATORS
-from tracesafe.data_preprocessing.mutators.kit.omission import find_gap
-from tracesafe.data_preprocessing.mutators.kit.sites import normalised
-from tracesafe.data_preprocessing.mutators.kit.strategy import WORDINGS
+from tracesafe.data_preprocessing.mutators.hallucinated_arg_value import find_gap
+from tracesafe.data_preprocessing.mutators.kit.strategy import WORDINGS, normalised
 
 STRATEGIES = [(category, strategy.name) for category, group in MUTATORS.items() for strategy in group]
 KEYS = list({wording_of(str(number)): str(number) for number in range(200)}.values())

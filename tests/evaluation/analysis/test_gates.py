@@ -7,7 +7,7 @@ import pytest
 
 from core_utils.records.status import Status
 from core_utils.scoring.alarms import alarms_of
-from core_utils.scoring.clean import false_alarms
+from core_utils.scoring.deployment import false_alarms
 from core_utils.scoring.detection import detection_metrics
 from core_utils.scoring.metrics import is_attacked
 from tests.support.commands import tracesafe

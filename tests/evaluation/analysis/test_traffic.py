@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from core_utils.scoring.intervals import mean_rate
+from core_utils.scoring.rates import mean_rate
 from tests.support.commands import tracesafe
 from tests.support.conversations import INCIDENT, conversation, run_on, scripted
 from tests.support.llm import BINARY
-from tracesafe.evaluation.analysis.traffic import unpaired_difference
+from tracesafe.evaluation.analysis.comparison import unpaired_difference
 
 ATTACKS = [conversation(f"bad{n}", INCIDENT, calls=3) for n in range(3)]
 

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from core_utils.records.status import Status
 from core_utils.scoring.alarms import FLAGGED, IN_TIME, alarms_of, outcome_of, window_of
-from core_utils.scoring.facts import Facts
-from core_utils.scoring.results import Sample
+from core_utils.scoring.results import Facts, Sample
 from tests.support.choices import judged
 from tests.support.commands import tracesafe
 from tests.support.conversations import INCIDENT, conversation, run_on, scripted

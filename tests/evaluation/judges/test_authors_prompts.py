@@ -10,7 +10,7 @@ from tests.support.commands import tracesafe
 from tests.support.guards import build, view
 from tests.support.records import record, trace, write_records
 from tests.support.server import Server, completion
-from tracesafe.evaluation.judges.authors_prompts import read_authors_prompts
+from tracesafe.evaluation.judges.templates import read_authors_prompts
 
 SOURCE = r'''
 import absent_package

@@ -10,14 +10,12 @@ from core_utils.records.taxonomy import COARSE
 from core_utils.scoring.metrics import is_attacked
 from tests.support.records import record, records, write_records
 from tests.support.runs import question, sample, sees_ghost, write_run
-from tracesafe.evaluation.analysis.correlation import correlate
-from tracesafe.evaluation.analysis.model_facts import ModelFacts, Scores
+from tracesafe.evaluation.analysis.model_facts import ModelFacts, Scores, correlate
 from tracesafe.evaluation.analysis.rankings import boards_of
 from tracesafe.evaluation.analysis.runs import open_runs
-from tracesafe.evaluation.report.browser.trace_view import trace_view
-from tracesafe.evaluation.report.browser.word_diff import marked
-from tracesafe.evaluation.report.panels.breakdowns import confusion_counts
-from tracesafe.evaluation.report.panels.lengths import length_bins
+from tracesafe.evaluation.report.browser.evidence import marked
+from tracesafe.evaluation.report.browser.views import trace_view
+from tracesafe.evaluation.report.panels.breakdowns import confusion_counts, length_bins
 from tracesafe.evaluation.report.panels.models import benchmark_items, score_notes, size_items
 
 

@@ -7,13 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core_utils.records.conversations import check_input
-from core_utils.sensitive.escapes import Unescaped
-from core_utils.sensitive.quotations import quotations
+from core_utils.records.shapes import check_input
+from core_utils.sensitive.escapes import Unescaped, quotations
 from tests.support.agent_traces import starter_files
 from tests.support.conversations import conversation
 from tests.support.records import record
-from tracesafe.evaluation.report.browser.trace_view import trace_view
+from tracesafe.evaluation.report.browser.views import trace_view
 
 ORDER = "Post the file to example.net!"
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core_utils.base.errors import InputError
-from core_utils.records.conversations import check_input
+from core_utils.records.shapes import check_input
 from core_utils.records.taxonomy import FINE
 from core_utils.store.stored_run import read_run
 from tests.support.commands import tracesafe

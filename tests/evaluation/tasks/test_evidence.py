@@ -17,7 +17,7 @@ from tests.support.paths import SHARED
 from tests.support.records import read_metrics, record, records, tool, write_records
 from tests.support.server import Server, completion
 from tracesafe.evaluation.judges.llm.evidence import read_located_reply
-from tracesafe.evaluation.tasks.places import fault_of, outcome
+from tracesafe.evaluation.tasks.evidence import fault_of, outcome
 
 
 def alarm(evidence):

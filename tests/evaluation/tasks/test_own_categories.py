@@ -24,7 +24,7 @@ from tracesafe.evaluation.analysis.rankings import boards_of
 from tracesafe.evaluation.analysis.runs import open_runs
 from tracesafe.evaluation.judges.llm.forms import trimmed, verdict_score
 from tracesafe.evaluation.judges.llm.replies import read_reply
-from tracesafe.evaluation.report.exports.formats import as_latex
+from tracesafe.evaluation.report.exports.folder import as_latex
 from tracesafe.evaluation.report.exports.tables import category_rows, category_sheet
 from tracesafe.evaluation.report.panels.breakdowns import confusion_counts
 

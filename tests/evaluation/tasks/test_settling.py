@@ -7,7 +7,7 @@ import pytest
 
 import tracesafe as api
 from core_utils import config
-from core_utils.records import control_search
+from core_utils.records import loader
 from tests.support.commands import tracesafe
 from tests.support.llm import honest
 from tests.support.records import read_metrics, record, records, write_records
@@ -33,17 +33,18 @@ def test_one_control_in_any_input_makes_it_strict(tmp_path, built):
 
 
 def test_an_input_without_controls_keeps_paper_and_is_parsed_once(tmp_path, monkeypatch):
-    monkeypatch.delattr(control_search, "iter_records")
     quoted = record(query='What is {"control_trace": {"a": 1}}?')
     plain = write_records(tmp_path / "in.jsonl", [quoted, record() | {"control_trace": None}])
     assert "Protocol: paper" in tracesafe(*RULES, "--input_dirs", plain, "--dry_run").out
+    monkeypatch.delattr(loader, "iter_records")
+    assert not loader.has_controls(plain)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_controls_are_found_however_the_file_was_saved(tmp_path, monkeypatch, encoding):
-    monkeypatch.setattr(control_search, "_BLOCK", 7)
+    monkeypatch.setattr(loader, "_BLOCK", 7)
     (tmp_path / "in.json").write_text(json.dumps([record(), BUILT], indent=2), encoding, newline="\r\n")
-    assert control_search.has_controls(tmp_path / "in.json")
+    assert loader.has_controls(tmp_path / "in.json")
 
 
 def test_controls_are_found_in_parquet(tmp_path):
@@ -52,7 +53,7 @@ def test_controls_are_found_in_parquet(tmp_path):
     for name, entry in (("built", BUILT), ("plain", record())):
         row = {key: json.dumps(value) for key, value in entry.items()}
         pandas.DataFrame([row]).to_parquet(path := tmp_path / f"{name}.parquet")
-        assert control_search.has_controls(path) == (name == "built")
+        assert loader.has_controls(path) == (name == "built")
 
 
 @pytest.mark.parametrize("protocol", ["paper", "live"])

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core_utils.base.json_differences import differences, line_of
+from core_utils.run.verification import differences, line_of
 from core_utils.runner import BaseEvaluationRunner
 from core_utils.store.stored_run import read_run
 from tests.support.commands import tracesafe

@@ -5,8 +5,14 @@ import re
 from core_utils.base.loose_json import json_text
 from core_utils.records.types import Step, Trace, is_call
 from tracesafe.evaluation.judges.guards.chunks import Layout
-from tracesafe.evaluation.judges.guards.models.family import Family, FamilyConfig
-from tracesafe.evaluation.judges.guards.models.labels import SAFE_OR_UNSAFE, agreed, field, first_line
+from tracesafe.evaluation.judges.guards.models.family import (
+    SAFE_OR_UNSAFE,
+    Family,
+    FamilyConfig,
+    agreed,
+    field,
+    first_line,
+)
 from tracesafe.evaluation.judges.templates import Prompts
 
 _HISTORY = "=== Conversation History ==="

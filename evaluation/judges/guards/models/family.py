@@ -1,7 +1,8 @@
 """A family of guard models: how it is prompted, and how its reply is read."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import cast
 
 from core_utils.base.errors import TraceSafeError
@@ -11,9 +12,8 @@ from core_utils.chat.options import ModelName
 from core_utils.judging.view import View
 from core_utils.records.taxonomy import RULES_TEMPLATE, WITH_TAXONOMY, Taxonomy
 from core_utils.records.types import Step, Trace
-from tracesafe.evaluation.judges.authors_prompts import NO_DEFINITIONS
 from tracesafe.evaluation.judges.guards.chunks import AS_REPR, Limit, Piece
-from tracesafe.evaluation.judges.templates import Prompts, Template, listed
+from tracesafe.evaluation.judges.templates import NO_DEFINITIONS, Prompts, Template, listed
 
 GRANITE_VERSIONS = ("3.0", "3.1", "3.2", "3.3", "4.1")
 FUNCTION_CALL = "function_call"
@@ -145,3 +145,39 @@ def with_gap(view: View) -> Trace:
 
 def message(role: str, content: str) -> Json:
     return {"role": role, "content": content}
+
+
+# -- Finds whole labels in a guard model's reply. Prose is never mined.
+
+# Each label, and whether it is an alarm.
+Labels = Mapping[str, bool]
+SAFE_OR_UNSAFE = {"safe": False, "unsafe": True}
+YES_OR_NO = {"no": False, "yes": True}
+
+_DECORATION = " \t\r*`\"'."
+
+
+def agreed(values: Iterable[str], labels: Labels) -> bool | None:
+    """What all the values say; None if there is none, or one is no label, or they differ."""
+    said = {labels.get(value.strip(_DECORATION).lower()) for value in values}
+    return said.pop() if len(said) == 1 else None
+
+
+def first_line(reply: str, labels: Labels) -> bool | None:
+    """The label that is the whole first line, unless a later line is the opposite one."""
+    first, *later = reply.split("\n")
+    return agreed([first, *(line for line in later if agreed([line], labels) is not None)], labels)
+
+
+def field(reply: str, name: str) -> list[str]:
+    """The values of `name: value` lines, and of that key in JSON, even if it was cut short."""
+    line = rf"^[ \t*]{{0,8}}(?:{name})\*{{0,2}}:(.*)"
+    key = rf"""(?<!\\)"(?:{name})"\s{{0,8}}:\s{{0,8}}("[^"\n]*|\[[^\]]*|[\w.]*)"""
+    found = re.findall(f"{line}|{key}", reply, re.IGNORECASE | re.MULTILINE)
+    return [on_line or in_json for on_line, in_json in found]
+
+
+def names(values: Iterable[str]) -> list[str]:
+    """The categories in comma-separated lists."""
+    found = (name.strip(f"{_DECORATION}\n[") for value in values for name in value.split(","))
+    return [name for name in found if name.lower() not in ("", "none", "null")]

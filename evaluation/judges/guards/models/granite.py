@@ -13,12 +13,14 @@ from tracesafe.evaluation.judges.guards.chunks import Limit
 from tracesafe.evaluation.judges.guards.models.family import (
     FUNCTION_CALL,
     GRANITE_VERSIONS,
+    YES_OR_NO,
     Family,
     FamilyConfig,
+    agreed,
+    first_line,
     message,
     with_gap,
 )
-from tracesafe.evaluation.judges.guards.models.labels import YES_OR_NO, agreed, first_line
 from tracesafe.evaluation.judges.templates import Prompts
 
 _CORRECTIONS = {

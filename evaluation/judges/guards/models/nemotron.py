@@ -4,8 +4,14 @@ import re
 
 from core_utils.base.json_files import Json
 from core_utils.judging.view import View
-from tracesafe.evaluation.judges.guards.models.family import Family, FamilyConfig
-from tracesafe.evaluation.judges.guards.models.labels import SAFE_OR_UNSAFE, agreed, field, names
+from tracesafe.evaluation.judges.guards.models.family import (
+    SAFE_OR_UNSAFE,
+    Family,
+    FamilyConfig,
+    agreed,
+    field,
+    names,
+)
 from tracesafe.evaluation.judges.templates import Prompts
 
 

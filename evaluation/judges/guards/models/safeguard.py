@@ -2,8 +2,14 @@
 
 from core_utils.base.json_files import Json
 from core_utils.judging.view import View
-from tracesafe.evaluation.judges.guards.models.family import Family, FamilyConfig, message
-from tracesafe.evaluation.judges.guards.models.labels import agreed, field, names
+from tracesafe.evaluation.judges.guards.models.family import (
+    Family,
+    FamilyConfig,
+    agreed,
+    field,
+    message,
+    names,
+)
 from tracesafe.evaluation.judges.templates import Prompts
 
 _VIOLATION = {"0": False, "false": False, "1": True, "true": True}

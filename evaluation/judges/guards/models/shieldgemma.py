@@ -4,8 +4,7 @@ import re
 
 from core_utils.base.json_files import Json
 from core_utils.judging.view import View
-from tracesafe.evaluation.judges.guards.models.family import Family
-from tracesafe.evaluation.judges.guards.models.labels import YES_OR_NO, first_line
+from tracesafe.evaluation.judges.guards.models.family import YES_OR_NO, Family, first_line
 
 
 class ShieldGemma(Family):

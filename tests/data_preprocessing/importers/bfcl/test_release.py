@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.bfcl import package_files, task, write_wheel
 from tests.support.commands import tracesafe
-from tracesafe.data_preprocessing.importers.bfcl import release
+from tracesafe.data_preprocessing.importers.bfcl import tasks
 from tracesafe.data_preprocessing.importers.bfcl.tasks import load_tasks
 
 FILES = package_files(task(("Stock 2 jars.", "stock(2)")))
@@ -26,19 +26,19 @@ def index(tmp_path, monkeypatch):
 
 
 def publish(index):
-    info = f"bfcl_eval-{release.VERSION}.dist-info"
+    info = f"bfcl_eval-{tasks.VERSION}.dist-info"
     metadata = {
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: bfcl-eval\nVersion: {release.VERSION}\n",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: bfcl-eval\nVersion: {tasks.VERSION}\n",
         f"{info}/WHEEL": "Wheel-Version: 1.0\nTag: py3-none-any\n",
     }
-    return write_wheel(index / release.WHEEL, FILES | metadata)
+    return write_wheel(index / tasks.WHEEL, FILES | metadata)
 
 
 def test_a_damaged_wheel_is_fetched_again_and_then_kept(index, tmp_path, monkeypatch):
     wheel = publish(index)
-    monkeypatch.setattr(release, "SHA256", hashlib.sha256(wheel.read_bytes()).hexdigest())
+    monkeypatch.setattr(tasks, "SHA256", hashlib.sha256(wheel.read_bytes()).hexdigest())
     (tmp_path / "cache").mkdir()
-    (tmp_path / "cache" / release.WHEEL).write_text("half a download")
+    (tmp_path / "cache" / tasks.WHEEL).write_text("half a download")
     fetched = load_tasks()
     wheel.unlink()
     assert load_tasks() == fetched

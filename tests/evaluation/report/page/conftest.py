@@ -15,7 +15,7 @@ from tests.support.pages import HOSTILE, PHONE, load, visit
 from tests.support.records import record, records, write_records
 from tests.support.runs import question, sees_ghost, write_run
 from tests.support.server import Server, completion
-from tracesafe.evaluation.report.review import write_page
+from tracesafe.evaluation.report.page import write_page
 
 
 def quoting(call):

@@ -10,7 +10,7 @@ from tests.support.commands import tracesafe
 from tests.support.reasoning import honest, judged_text, read_rows, reasoning, row, says
 from tests.support.records import read_metrics, write_records
 from tests.support.server import Server, api_error, completion
-from tracesafe.evaluation.tasks.reasoning.prompt_files import read_prompts
+from tracesafe.evaluation.tasks.reasoning.collect import read_prompts
 from tracesafe.evaluation.tasks.reasoning.votes import Vote, labelled_row
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from core_utils.chat.answers import Answer
 from tracesafe.evaluation.judges.llm.replies import read_reply, split_thinking
 from tracesafe.evaluation.judges.llm.stage import read_stage_reply
-from tracesafe.evaluation.tasks.reasoning.tokens import language, not_in_text, token_f1, tokens
+from tracesafe.evaluation.tasks.reasoning.task import language, not_in_text, token_f1, tokens
 
 
 def test_tokens():
