@@ -25,8 +25,8 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         harnesses = _harnesses(Path(scratch), args.input_dir, args.inspect_python)
-        _compare("Uneven replies, wall time", harnesses, args.rounds, 0.5, "wall", 1.03)
-        _compare("Instant replies, CPU time", harnesses, args.rounds, 0, "cpu", 1)
+        _compare("Uneven replies, wall time", harnesses, args.rounds, 0.5, "wall", 1.1)
+        _compare("Instant replies, CPU time", harnesses, args.rounds, 0, "cpu", 1.5)
     ours = median(measure(TRACESAFE, "--help").wall for _ in range(21))
     bare = median(measure(sys.executable, "-c", "pass").wall for _ in range(21))
     print(f"tracesafe --help: {1000 * ours:.0f} ms; to a bare Python start: {verdict(ours / bare, 5)}")

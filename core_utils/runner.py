@@ -133,7 +133,7 @@ class _SubclassJudge(Judge):
         parameters = {"class": type(runner).__name__} | _arguments(kwargs)
         code = users_code(runner)
         self.identity = Identity(SUBCLASS, str(model_name), parameters, source=code.digest, is_pinned=False)
-        self.identity.bills_unseen = client is not None
+        self.identity.bills_unseen = client is not None or code.calls_out
         self._keys = [*keys_in(getattr(client, "api_key", None), "api_key"), *keys_in(kwargs), *code.keys]
 
     def secrets(self) -> list[str]:

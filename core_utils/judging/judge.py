@@ -54,8 +54,8 @@ def tariff_of(remote: Remote | None) -> Tariff:
 
 # -- A judge.
 
-# Where the details of run.json keep `Identity.source`.
-SOURCE = "source"
+# Where the details of run.json keep `Identity.source`, and `bills_unseen` of a user's code.
+SOURCE, MAY_BE_BILLED = "source", "may_be_billed"
 DEFAULT_WORKERS = 64
 
 
@@ -132,7 +132,9 @@ class Identity:
 
     @property
     def stored_details(self) -> Json:
-        return self.details | ({SOURCE: self.source} if self.source else {})
+        if not self.source:
+            return {**self.details}
+        return self.details | {SOURCE: self.source, MAY_BE_BILLED: self.bills_unseen}
 
 
 class Judge(ABC):

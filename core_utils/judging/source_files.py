@@ -3,6 +3,7 @@
 import ast
 import inspect
 import os
+import re
 import site
 import sys
 import sysconfig
@@ -28,6 +29,11 @@ _OUR_PACKAGES = ("tracesafe", "core_utils", "tracesafe.evaluation", "tracesafe.d
 _LOADED_FROM = "__tracesafe_source__"
 # A longer list or table is data, and is not searched for keys.
 _MOST_SETTINGS = 200
+# Code that imports one of these may call a service that is billed.
+_CLIENTS = re.compile(
+    r"(socket|http\.client|urllib\.request|urllib3|requests|httpx2?|aiohttp|grpc|boto3|azure|google|openai"
+    r"|anthropic|litellm|cohere|mistralai|groq|together|huggingface_hub|langchain\w*|pydantic_ai)\b"
+)
 
 
 class UsersCode(NamedTuple):
@@ -39,6 +45,7 @@ class UsersCode(NamedTuple):
     keys: list[str]
     # What its source imports from installed packages.
     packages: set[str]
+    calls_out: bool
 
 
 def users_code(thing: object, home: ModuleType | None = None) -> UsersCode:
@@ -48,12 +55,13 @@ def users_code(thing: object, home: ModuleType | None = None) -> UsersCode:
     own = {each.__name__: Path(file) for each in modules if (file := vars(each).get("__file__"))}
     files = _with_imports(own, home.__name__.partition(".")[0] if home else None)
     texts = [file.read_bytes().decode("latin-1").replace("\r\n", "\n") for file in set(files.values())]
-    imported = {parts[0] for name, file in files.items() for parts in _imports(name, file)}
+    imported = {".".join(parts) for name, file in files.items() for parts in _imports(name, file)}
     spaces = [vars(sys.modules[name]) for name in files if name in sys.modules]
     return UsersCode(
         json_hash(sorted(texts) or _typed_source(code))[:16],
         _keys_among([*spaces, _names_of(thing)]),
-        imported - files.keys(),
+        {name.partition(".")[0] for name in imported} - files.keys(),
+        any(map(_CLIENTS.match, imported)),
     )
 
 

@@ -16,12 +16,11 @@ from core_utils.base.urls import host_of
 from core_utils.chat.answers import Answer
 from core_utils.chat.keys import with_stand_ins
 from core_utils.chat.options import OPENAI_URL
-from core_utils.judging.judge import SOURCE, Identity, Judge, tariff_of
+from core_utils.judging.judge import MAY_BE_BILLED, SOURCE, Identity, Judge, tariff_of
 from core_utils.protocols import protocol_options, store_protocol_options
 from core_utils.run.options import RunOptions
 from core_utils.run.plan import Plan, Task
 from core_utils.scoring.results import Manifest
-from core_utils.scoring.usage import MAY_BE_BILLED
 from core_utils.store import layout
 from core_utils.store.lines import damaged_settings, read_plan, read_rows
 from core_utils.store.migrations import FORMAT_VERSION
@@ -125,10 +124,8 @@ def _answers_still_hold(identity: Identity, options: RunOptions, earlier: Manife
         return True
     if not _has_replies(folder):
         return False
-    seconds, was_billed = (
-        0.0,
-        bool(identity.bills_unseen or earlier["prices"] or earlier["details"].get(MAY_BE_BILLED)),
-    )
+    was_billed = bool(identity.bills_unseen or earlier["prices"] or earlier["details"].get(MAY_BE_BILLED))
+    seconds = 0.0
     for _, row in read_rows(folder / layout.SAMPLES):
         seconds += 0 if row.get("reused") else row["seconds"] or 0
         was_billed |= bool(row["prompt_tokens"] or row["completion_tokens"] or row["units"])

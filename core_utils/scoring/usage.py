@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import objects
+from core_utils.judging.judge import MAY_BE_BILLED
 from core_utils.records.status import SCORED, Status, Usage
 from core_utils.scoring.figures import RunUsage, UsageTotals
 from core_utils.scoring.results import Results, Sample
 
 # The providers that run here, and call nothing that is billed.
 NEVER_BILLED = ("rules", "transformers")
-# In the details of run.json: a function that reports no tokens is known to call another machine.
-MAY_BE_BILLED = "may_be_billed"
 # The prices of a guard that costs nothing.
 FREE: Json = {"free": True}
 _PERCENTILES = (50, 90, 95, 99)

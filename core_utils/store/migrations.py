@@ -17,12 +17,11 @@ from core_utils.base.loose_json import as_object, dig, objects
 from core_utils.base.urls import public_url
 from core_utils.chat.answers import Answer
 from core_utils.chat.options import ChatOptions
-from core_utils.judging.judge import SOURCE
+from core_utils.judging.judge import MAY_BE_BILLED, SOURCE
 from core_utils.protocols.strict import Strict
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import BENIGN
 from core_utils.scoring.results import RECORD_SIDE, Manifest
-from core_utils.scoring.usage import MAY_BE_BILLED
 from core_utils.store.lines import Chunk, PlanHashes, PlanLine, read_plan
 
 FORMAT_VERSION = 4

@@ -109,6 +109,7 @@ class FunctionGuard(Guard):
         own = function.load() if isinstance(function, _Imported) else function
         self.code = code or users_code(own)
         self.identity = replace(identity, source=self.code.digest, is_pinned=False)
+        self.identity.bills_unseen = self.code.calls_out
         self._takes_live = _takes_live(own)
         self._loop: Lazy[_Loop] = Lazy()
         if not (inspect.iscoroutinefunction(own) or inspect.iscoroutinefunction(type(own).__call__)):

@@ -48,3 +48,21 @@ def test_a_free_guard_costs_nothing_everywhere_unless_it_calls_another_machine(t
     (run / "run.json").write_text(json.dumps(manifest))
     tracesafe("rescore", run)
     assert costs() == [None] * 4
+
+
+@pytest.mark.parametrize(
+    ("line", "may_be_billed"),
+    [
+        ("from urllib import request", True),
+        ("import openai", True),
+        ("from urllib.parse import quote", False),
+    ],
+)
+def test_a_function_that_imports_a_client_is_not_free_and_is_not_asked_twice(tmp_path, line, may_be_billed):
+    guard = tmp_path / f"guard_{len(line)}.py"
+    guard.write_text(f"def helper():\n    {line}\n\ndef check(trace):\n    return False\n")
+    command = ["guard", "--provider", "python", "--guard", f"{guard}:check", "--output_dir", tmp_path / "run"]
+    command += ["--input_dirs", write_records(tmp_path / "in.jsonl", records(1, 1))]
+    assert tracesafe(*command).code == 0
+    assert read_metrics(tmp_path / "run")["usage"]["cost"] == (None if may_be_billed else 0)
+    assert tracesafe(*command).code == (2 if may_be_billed else 0)
