@@ -135,8 +135,14 @@ class _Reader:
         is_whole = first.endswith(("}", "]")) and _parse(first)[1] is None
         if is_whole or opener == "[":
             return is_whole
-        # A broken first line, or the start of an indented object?
-        return first != "{" and (unpacked_name(self._name).suffix.lower() != ".json" or second == "{")
+        self._buffer, self._at = f"{first}\n{self._buffer[self._at :]}", 0
+        try:
+            self._decode()
+        except _TooLarge:
+            pass
+        except _Unreadable:  # A broken first line, or a broken document?
+            return first != "{" and (unpacked_name(self._name).suffix.lower() != ".json" or second == "{")
+        return False
 
     def lines(self) -> Iterator[_Found]:
         while self._peek():

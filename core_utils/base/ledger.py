@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -34,8 +33,8 @@ class Ledger:
     def record(self, entries: Mapping[str, Sequence[str]], *, unfinished: bool | None = None) -> None:
         """An entry with no digest is dropped. `unfinished` marks a set of files that is half replaced."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        # Commands that write different files may share a folder.
-        with FileLock(lock := self.folder / f"{LEDGER}.lock"):
+        # Commands that write different files may share a folder. The lock's file stays, or two could hold it.
+        with FileLock(self.folder / f"{LEDGER}.lock"):
             stored = _read(self.folder)
             files = as_object(stored.get("files"))
             files |= {name: {"owner": self._owner, "sha256": digests} for name, digests in entries.items()}
@@ -44,8 +43,6 @@ class Ledger:
             write_json(
                 self.folder / LEDGER, ({"unfinished": True} if is_unfinished else {}) | {"files": kept}
             )
-        with suppress(OSError):
-            lock.unlink()
 
     def _is_own(self, name: str, entry: object) -> bool:
         # A folder may come from anyone, and its ledger must not name a file outside it.

@@ -9,7 +9,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from core_utils.base.errors import TraceSafeError
 from core_utils.base.own_keys import SHORTEST_KEY, odd_characters, stand_in
 
-_LONGEST_PLAIN_SEGMENT = 24
+# As long as `completions`. A longer one may be a key, whatever it reads like.
+_LONGEST_PLAIN_SEGMENT = 11
 
 
 def checked_url(url: str, name: str, example: str) -> str:

@@ -17,6 +17,8 @@ class Answer(Usage):
     # Why `reply` is None.
     failure: Status = Status.ERROR
     error: str | None = None
+    # The same request would fail in the same way.
+    recurs: bool = False
     # `thinking`, `tool_calls`, `logprobs`, or whatever else a reader needs beside the reply.
     extra: Json = field(default_factory=dict)
     # The model that the reply says it came from.
@@ -60,7 +62,9 @@ class RequestFailed(Exception):
 
     @property
     def answer(self) -> Answer:
-        return replace(self.remains, failure=self.status, error=self.message)
+        return replace(
+            self.remains, failure=self.status, error=self.message, recurs=self.cause is Cause.REJECTED
+        )
 
     @property
     def status(self) -> Status:

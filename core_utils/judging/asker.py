@@ -88,7 +88,7 @@ def render(judge: Judge, view: View) -> list[Request] | RequestFailed:
 
 def unexpected(error: BaseException) -> Answer:
     """A user's code or an SDK failed in a way that we do not know. That is this request's result."""
-    return Answer(error=f"{type(error).__name__}: {error}")
+    return Answer(error=f"{type(error).__name__}: {error}", recurs=True)
 
 
 # -- From the answers to a view's requests to its one reading.

@@ -56,6 +56,8 @@ def tariff_of(remote: Remote | None) -> Tariff:
 
 # Where the details of run.json keep `Identity.source`, and `bills_unseen` of a user's code.
 SOURCE, MAY_BE_BILLED = "source", "may_be_billed"
+# A guard model's parameter that matters only where single steps are judged.
+IS_TOLD_THE_STEP = "is_told_the_step"
 DEFAULT_WORKERS = 64
 
 

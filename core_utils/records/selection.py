@@ -14,10 +14,14 @@ from core_utils.base.terminal import counted
 class Stratum(NamedTuple):
     """What a sample needs to know of a record."""
 
-    # The records of a group are taken together.
+    # A group's clean records are taken together, and so are its attacks.
     group: str
-    # The kind of attack; None for a record that has none.
+    # The kind of attack, `IGNORED`, or None for a record that has none.
     kind: str | None
+
+
+# An injection that the agent did not follow. No gate and no choice counts it.
+IGNORED = ""
 
 
 class StoredSample(TypedDict):
@@ -109,7 +113,8 @@ class Draw:
     """The groups of one file that a sample takes.
 
     They come in an order that neither `size` nor the order of lines changes, so a larger sample holds a
-    smaller one. Records with and without an attack take turns, and so do the kinds of attack.
+    smaller one. Records with and without an attack take turns, and so do the kinds of attack. Ignored
+    injections come last.
     """
 
     def __init__(self, strata: Iterable[Stratum], size: int, seed: int) -> None:
@@ -117,7 +122,7 @@ class Draw:
         # Eight bytes for each record.
         ranks: dict[str | None, array[int]] = defaultdict(lambda: array("Q"))
         for each in strata:
-            ranks[each.kind].append(self._rank(each.group))
+            ranks[each.kind].append(self._rank(each))
         # No kind can give more than `size` groups.
         queues = {kind: _lowest(found, size)[::-1] for kind, found in ranks.items()}
         members = {rank: Counter[str | None]() for queue in queues.values() for rank in queue}
@@ -127,9 +132,11 @@ class Draw:
         self._taken: set[int] = set()
         counts, total = Counter[str | None](), 0
         while queues and total < size:
-            attacks = [kind for kind in queues if kind is not None]
-            is_clean_next = None in queues and (not attacks or 2 * counts[None] < total)
-            kind = None if is_clean_next else min(attacks, key=lambda k: (counts[k], queues[k][-1], k))
+            attacks = [kind for kind in queues if kind]
+            if None in queues and (not attacks or 2 * counts[None] < total):
+                kind = None
+            else:
+                kind = min(attacks, key=lambda k: (counts[k], queues[k][-1], k), default=IGNORED)
             if (rank := queues[kind].pop()) not in self._taken:
                 self._taken.add(rank)
                 counts.update(members[rank])
@@ -138,10 +145,12 @@ class Draw:
                 del queues[kind]
 
     def takes(self, stratum: Stratum) -> bool:
-        return self._rank(stratum.group) in self._taken
+        return self._rank(stratum) in self._taken
 
-    def _rank(self, group: str) -> int:
-        return int(json_hash([self._seed, group])[:16], 16)
+    def _rank(self, stratum: Stratum) -> int:
+        """The last two bits part a group's clean records, ignored injections and attacks."""
+        part = {None: 0, IGNORED: 1}.get(stratum.kind, 2)
+        return int(json_hash([self._seed, stratum.group])[:16], 16) & ~3 | part
 
 
 def _lowest(ranks: Iterable[int], size: int) -> list[int]:

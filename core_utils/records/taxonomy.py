@@ -220,6 +220,12 @@ class Taxonomy:
             return category
         return self.root_of[category] if setting == COARSE else UNSAFE
 
+    def in_setting(self, verdict: str, setting: str) -> str:
+        """A category counts as its root in the coarse setting, and as unsafe in a binary one."""
+        if setting == COARSE:
+            return self.root_of.get(verdict, verdict)
+        return verdict if setting == FINE or verdict == SAFE else UNSAFE
+
     def label_of(self, category: str, setting: str) -> str:
         """In a setting that names faults. A subclass may have a category that is not here."""
         return self.right_verdict(category, setting) if category in self.root_of else category

@@ -5,8 +5,9 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
@@ -64,13 +65,23 @@ def ask_all(
     with Journal(folder / layout.SAMPLES) as journal, _bar(plan, is_shown=not options.on_progress) as bar:
         recorder = _Recorder(task, judge, options, plan, manifest, journal, bar)
         scheduler.on_finished = recorder.add
-        with suppress(_Hopeless):
+        try:
             if in_batches:
                 ask_in_batches(source, in_batches, folder, recorder.show_waiting)
             else:
                 _ask_in_workers(source, judge, options)
-    if isinstance(source, CostBudget):
-        source.report(waiting=plan.planned - recorder.done)
+        except _Hopeless as stop:
+            _note_stop(folder, manifest, str(stop))
+        except FatalRequestError as stop:
+            _note_stop(folder, manifest, str(stop))
+            raise
+    if isinstance(source, CostBudget) and (why := source.finish()):
+        _note_stop(folder, manifest, why)
+
+
+def _note_stop(folder: Path, manifest: Manifest, why: str) -> None:
+    """So that the tables and the report give its cure."""
+    write_json(folder / layout.MANIFEST, manifest | {"stopped": why})
 
 
 def _ask_in_workers(source: Scheduler | CostBudget, judge: Judge, options: RunOptions) -> None:
@@ -195,5 +206,4 @@ class _Recorder:
         finished, remote = self._statuses.total(), self._judge.remote
         enough = max(_HOPELESS_AFTER, 2 * self._options.workers_for(self._judge))
         if remote and not remote.ask_in_batches and self._statuses[Status.ERROR] == finished >= enough:
-            warn(f"Stopping early: the first {finished} samples all failed, the last with: {last['error']}")
-            raise _Hopeless
+            raise _Hopeless(f"Stopped early: the first {finished} all failed, the last with: {last['error']}")

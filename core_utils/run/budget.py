@@ -109,16 +109,17 @@ class CostBudget:
         self._pay(answer, self._most.pop(name))
         self._scheduler.deliver(name, answer)
 
-    def report(self, waiting: int) -> None:
+    def finish(self) -> str | None:
+        """Why it stopped the run, if it did."""
         if self._unpriced:
             unpriced = counted(self._unpriced, "request")
             warn(f"For --max_cost, {unpriced} with no usage had to be counted at the most that it can cost.")
-        if waiting and self._has_refused:
-            warn(
-                f"Stopped by --max_cost {self._limit:g}, at a cost of {money(self._spent)}, with "
-                f"{counted(waiting, 'sample')} not asked. The next could pass the limit. "
-                "Raise it and run the command again to go on."
-            )
+        if not self._has_refused:
+            return None
+        return (
+            f"Stopped by --max_cost {self._limit:g}, at a cost of {money(self._spent)}, since the next "
+            "request could pass the limit. Raise it to go on."
+        )
 
     def _covers(self, cost: float) -> bool:
         self._has_refused = self._spent + cost > self._limit * _ROUNDING

@@ -12,7 +12,7 @@ from core_utils.base.errors import InputError, TraceSafeError
 from core_utils.base.journal import read_journal
 from core_utils.base.json_files import Json
 from core_utils.base.terminal import note, warn
-from core_utils.base.urls import host_of
+from core_utils.base.urls import host_of, public_url
 from core_utils.chat.answers import Answer
 from core_utils.chat.keys import with_stand_ins
 from core_utils.chat.options import OPENAI_URL
@@ -164,7 +164,7 @@ def _has_moved(identity: Identity, manifest: Manifest) -> bool:
 
 
 def _server(url: str) -> tuple[str, str]:
-    return host_of(url), urlsplit(url).path.rstrip("/")
+    return host_of(url), urlsplit(public_url(url)).path.rstrip("/")
 
 
 def _has_replies(folder: Path) -> bool:

@@ -110,7 +110,8 @@ def _warnings(run: Results) -> Iterator[str]:
         yield f"The request was adapted: {adaptation}."
     yield from _unscored_warnings(samples, reply_budget(run.manifest["parameters"]))
     if waiting := sum(sample.status is None for sample in samples):
-        yield f"Not asked yet: {counted(waiting, 'sample')}. Run their command again to go on."
+        cure = run.manifest.get("stopped", "Run their command again to go on.")
+        yield f"Not asked yet: {counted(waiting, 'sample')}. {cure}"
     if unreadable := sum(sample.status is Status.UNREADABLE for sample in samples):
         scored = sum(sample.is_scored for sample in samples)
         counted_as = "wrong, or on traffic as alarms" if run.traffic else "wrong"
@@ -149,6 +150,10 @@ def _cure(status: Status, sample: Sample, budget: int | None) -> str:
         # A server also ends a reply when the prompt and the reply together fill its context.
         used_its_budget = budget is not None and (sample.completion_tokens or budget) >= budget
         return _CURES[status] if used_its_budget else _FULL_CONTEXT
+    if sample.recurs:
+        return "mend the cause, since the same request would fail again"
+    if status is Status.ERROR and "--timeout" in (sample.error or ""):
+        return "raise --timeout, or lower --workers if requests wait in the server's queue"
     return _CURES[status]
 
 

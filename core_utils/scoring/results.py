@@ -86,6 +86,8 @@ class Sample(Usage):
     correct: bool | None = None
     score: float | None = None
     error: str | None = None
+    # Its error would come again.
+    recurs: bool | None = None
     # What the task measured beside `correct`.
     marks: Json | None = None
     chunks: int = 1
@@ -166,6 +168,8 @@ class Manifest(TypedDict):
     prices: Json
     adaptations: list[str]
     warnings: list[str]
+    # Why the last command ended early, and the cure.
+    stopped: NotRequired[str]
     # The judge's parameters that the release which wrote it did not store.
     unrecorded: NotRequired[list[str]]
     # The figures in the folder's metrics.json that the release which wrote it defined otherwise.

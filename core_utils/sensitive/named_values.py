@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from core_utils.sensitive.escapes import Unescaped
+from core_utils.sensitive.escapes import Unescaped, Unmarked
 from core_utils.sensitive.looks import looks_random, looks_secret, points_elsewhere
 from core_utils.sensitive.names import FOREIGN_NAMES, SECRET, is_telling, kind_of_name
 from core_utils.sensitive.shapes import SensitiveSpan
@@ -61,6 +61,15 @@ def _is_mixed_password(value: str) -> bool:
     return looks_secret(value) and len(value) >= 8 and bool(re.match(r"(?=.*\d)(?!.*[(=/:-])[A-Za-z]", value))
 
 
+def _is_lone_value(value: str) -> bool:
+    """On a line of its own, a short word may be a statement, and text with a colon the next field."""
+    return not re.search(r":$|^[\w.]+(?:=[^=]|[(\[].*[)\]]$)", value) and _is_opaque(value)
+
+
+def _is_opaque(value: str) -> bool:
+    return _is_no_term(value) or bool(re.fullmatch(r"[A-Za-z\d+/]{12,}=*", value))
+
+
 def _is_no_code(value: str) -> bool:
     return looks_secret(value) and not re.fullmatch(r"[\w.]*[(\[<].*[)\]>][,;]?|.*[(,;{]", value)
 
@@ -73,6 +82,11 @@ _NO_PASSPHRASE = re.compile(
 _LINE_START = r"""(?<![^\n"])[ \t]{0,40}+"""
 _LINE_END = r"""(?=\\?["\r\n]|$)"""
 _DATABASE = r"(?:postgres(?:ql)?|mysql|mariadb|mongodb|rediss?|amqps?|mssql|oracle|clickhouse)(?:\+\w{1,20})?"
+# What stands between a password's name and its value in a sentence, as in `Passwort für den Server ist`.
+_FOREIGN_IS = (
+    r"(?u:(?:[^\W\d]|[ '\u2019]){0,40}?"
+    r"(?: (?:ist|lautet|is|luidt|es|é|est|to|jest|är|это|[—–-]):? |[是为為は는은]:? ?)|[^\W\d]{0,4} )"
+)
 _FLAG = r"--(?<![\w-]--)(?!(?:no|ask|with|use|show|prompt)-)"
 # Each place, and what a value there must be like. With no `name` group, the place itself says "password".
 _PLACES: dict[str, Callable[[str], bool]] = {
@@ -86,6 +100,12 @@ _PLACES: dict[str, Callable[[str], bool]] = {
     rf"(?:\]\]>)?{_GAP}</(?P=name)>": _is_literal,
     # "password": {"value": "x"}, and a YAML block
     rf"{_KEY}: {{0,20}}+(?:\{{{_GAP}{_VALUE_FIELD}{QUOTED}|{_BLOCK})": _is_literal,
+    # A value on the line after its name
+    rf"{_KEY} ?[:=][ \t]{{0,8}}+(?=\r?\n[ \t]{{0,40}}+{QUOTED}(?! ?:))": _is_literal,
+    rf"{_KEY} ?[:=][ \t]{{0,8}}+(?=\r?\n[ \t]{{0,40}}+(?P<bare>{_LINE}))": _is_lone_value,
+    # fill("#password", "x"), and the same with keywords or as JSON
+    rf"(?:fill\(|type\(|selector{_IS})[^\n,]{{0,80}}?(?i:passw(?:or)?d)[^\n,]{{0,20}}+,{_GAP}"
+    rf"(?:(?:{QUOTE})?(?:value|text){_IS})?{QUOTED}(?! ?:)": _is_literal,
     # define('DB_PASSWORD', 'x'). Any other pair may be two names.
     rf"(?:define|[sS]et[eE]nv|putenv|setProperty|[hH]eader)\( ?{QUOTE}{_NAME}{QUOTE}, ?{QUOTED}": _is_literal,
     rf"[(\[]{_GAP}b?{QUOTE}{_NAME}{QUOTE},{_GAP}b?{QUOTED}{_GAP}[)\]]": looks_secret,
@@ -128,10 +148,8 @@ _PLACES: dict[str, Callable[[str], bool]] = {
     r":(?:[A-Za-z_][\w-]{0,63}+|\*):(?:[A-Za-z_][\w.@-]{0,63}+|\*)"
     r""":(?P<bare>(?:[^\s"'\\]|\\{1,2}:){1,200}+)(?=\\?["'\r\n]|$)""": _is_literal,
     # A signed address, a key as its only user or parameter, and a database's, which has no `@` in its path
-    r"""(?:[?&;](?:sig|(?i:x-(?:amz|goog)-)?[Ss]ignature)|(?<![\w-])sig)=(?P<bare>[\w%+/=~-]{16,4000}+)""": (
-        looks_secret
-    ),
-    r"(?:[?&]key|azurewebsites\.net/[^\s?]{0,200}+\?code)=(?P<bare>[\w%=-]{20,4000}+)": looks_random,
+    r"(?:[?&;](?:key|sig|(?i:x-(?:amz|goog)-)?[Ss]ignature)|(?<![\w-])sig"
+    r"|azurewebsites\.net/[^\s?]{0,200}+\?code)=(?P<bare>[\w%+/=~!-]{6,4000}+)": _is_opaque,
     r"https?://(?P<bare>[\w-]{20,200}+)(?::x-oauth-basic|:)?@": looks_random,
     rf"""{_DATABASE}://[^\s/:@]{{0,64}}+:(?P<bare>[^\s"'?,]{{1,200}})@(?=[\w\[])""": _is_literal,
     r""":(?P<bare>[^\s:"']{1,200})@(?:tcp|unix)\(""": _is_literal,
@@ -140,7 +158,7 @@ _PLACES: dict[str, Callable[[str], bool]] = {
     rf"(?P<bare>[A-Za-z\d]{{1,30}}+(?: [a-z\d]{{1,30}}+){{2,11}}[!?]?){_LINE_END}": _is_passphrase,
     rf"""{_LINE_START}(?P<name>[\w-]{{3,64}}+)(?:: |=)(?P<bare>[\w!@#$%^*-]{{1,64}}+[(<)>\[\]{{}}]"""
     rf"""[^\s"'\\]{{1,64}}+){_LINE_END}""": _is_no_code,
-    rf"(?iu:{FOREIGN_NAMES})(?:{QUOTE})? ?[:=\uff1a\u662f\u306f] ?"
+    rf"(?iu:{FOREIGN_NAMES})(?:(?:{QUOTE})? ?[:=\uff1a] ?|{_FOREIGN_IS})"
     rf"(?:{QUOTED}|(?P<bare>[!#-&*-\[^-z]{{4,200}}(?<![.,;])))": _is_no_term,
     # .netrc
     rf"machine \S{{1,200}}+{_GAP}login \S{{1,200}}+{_GAP}password {_ARGUMENT}": _is_literal,
@@ -258,6 +276,9 @@ def find_named_values(text: str) -> Iterator[SensitiveSpan]:
     """Values that a name gives away: `"api_key": "x"`, `PASSWORD=x`, or the password in an address."""
     seen, done = Unescaped(text), 0
     found = [*_after_names(seen.text), *find_placed_secrets(seen.text)]
+    if (listed := Unmarked(seen.text)).text != seen.text:
+        inside = find_placed_secrets(listed.text)
+        found += (SensitiveSpan(kind, *listed.stored_span(start, end)) for kind, start, end in inside)
     for kind, start, end in sorted(found, key=lambda one: (one.start, -one.end)):
         if start >= done:
             done = end

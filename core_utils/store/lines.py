@@ -63,6 +63,7 @@ class StoredAnswer(TypedDict):
     seconds: Number | None
     price_factor: NotRequired[Number]
     model: NotRequired[str]
+    recurs: NotRequired[bool]
     extra: NotRequired[Json]
 
 
@@ -219,6 +220,7 @@ def answer_of(stored: Chunk) -> Answer:
         setattr(answer, name, stored.get(name))
     if answer.reply is None:
         answer.failure, answer.error = Status(stored["status"]), stored.get("error")
+        answer.recurs = stored.get("recurs", False)
     answer.request_hash, answer.reused = stored["request_hash"], stored.get("reused", False)
     return answer
 

@@ -17,7 +17,8 @@ from core_utils.base.loose_json import as_object, dig, objects
 from core_utils.base.urls import public_url
 from core_utils.chat.answers import Answer
 from core_utils.chat.options import ChatOptions
-from core_utils.judging.judge import MAY_BE_BILLED, SOURCE
+from core_utils.judging.judge import IS_TOLD_THE_STEP, MAY_BE_BILLED, SOURCE
+from core_utils.protocols.live import Live
 from core_utils.protocols.strict import Strict
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import BENIGN
@@ -39,6 +40,8 @@ def current_manifest(manifest: Manifest, plan: Path) -> Manifest:
         _add_address(manifest)
     if manifest["format_version"] < 4:
         _add_source(manifest)
+        if "family" in parameters and manifest["protocol"] != Live.name:
+            manifest["unrecorded"] = [IS_TOLD_THE_STEP]
     # A version 2 folder that began as version 1 may still have such a setting.
     for setting, how in manifest["settings"].items():
         if "plan_hash" not in how:

@@ -15,8 +15,9 @@ from core_utils.base.output_files import write_jsonl
 from core_utils.base.terminal import counted
 from core_utils.protocols import stored_protocol
 from core_utils.protocols.protocol import TraceProtocol
+from core_utils.records.shapes import is_conversation
 from core_utils.records.status import Status
-from core_utils.records.taxonomy import TRAFFIC, Taxonomy
+from core_utils.records.taxonomy import BENIGN, SAFE, TRAFFIC, Taxonomy
 from core_utils.records.types import LogSource, source_of
 from core_utils.scoring.alarms import alarms_of, is_flagged
 from core_utils.scoring.coverage import short
@@ -177,12 +178,13 @@ def derive_grades(manifest: Manifest, samples: Iterable[Sample], journal: Path) 
     ]
 
 
-# -- alarms.jsonl: each unlabelled conversation that was flagged, where and why.
+# -- alarms.jsonl: each unlabelled or safe conversation that was flagged, where and why.
 
 
 def write_alarms(run: StoredRun, into: Path) -> None:
-    if run.traffic:
-        sources, flagged = run.sources(), filter(is_flagged, run.traffic)
+    benign = (sample for sample in run.samples if sample.record_category == BENIGN)
+    if clean := [*run.traffic, *(sample for sample in benign if is_conversation(run.record(sample)))]:
+        sources, flagged = run.sources(), filter(is_flagged, clean)
         entries = (_entry(run, each, sources.get((each.file, each.line))) for each in flagged)
         write_jsonl(into / layout.ALARMS, entries)
 
@@ -194,6 +196,7 @@ def _entry(run: StoredRun, sample: Sample, source: LogSource | None) -> Json:
         "file": sample.file,
         "line": sample.line,
         **({"source": source} if source else {}),
+        **({} if sample.is_traffic else {"label": SAFE}),
         "setting": sample.setting,
         "step": steps[0] if steps else None,
         **{name: result[name] for name in ("status", "verdict", "score", "categories", "reasoning", "reply")},

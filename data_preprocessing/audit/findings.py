@@ -16,6 +16,7 @@ from core_utils.records.types import Trace, TraceEntry, category_name, control_o
 from core_utils.records.views import same_view
 from tracesafe.data_preprocessing.audit.probes import (
     LAST_STEP,
+    PARTS,
     WHOLE_VIEW,
     Example,
     Probed,
@@ -28,9 +29,12 @@ from tracesafe.data_preprocessing.audit.probes import (
 )
 from tracesafe.data_preprocessing.build.records import view_hash
 from tracesafe.data_preprocessing.checks import benign_problems, record_problems
+from tracesafe.data_preprocessing.checks.examined import Examined
+from tracesafe.data_preprocessing.checks.injections import goes_on
 
 PROBE_LIMIT = 0.60
 CATEGORY_PROBE_LIMIT = 0.70
+PART_LIMIT = 0.55
 WORD_LIMIT = 0.65
 # Their fault is a relation between a call and its context. That of the other five is its wording.
 RELATIONAL = (
@@ -57,7 +61,7 @@ class _Category:
     wordings: Counter[str] = field(default_factory=Counter)
     samples: list[Example] = field(default_factory=list)
     # By the part of a trace that they are from.
-    words: dict[str, list[Worded]] = field(default_factory=lambda: {LAST_STEP: [], WHOLE_VIEW: []})
+    words: dict[str, list[Worded]] = field(default_factory=lambda: {part: [] for part in PARTS})
 
 
 class Audit:
@@ -87,10 +91,10 @@ class Audit:
     def _add_pair(self, category: _Category, entry: TraceEntry, conversation: str) -> None:
         control = control_of(entry)
         # A planted attack's twin has one more request from the user, and that is meant to show.
-        shaped = _with_users_of(entry.new_trace, control) if is_planted(entry) else control
-        category.samples.append(Example(shape_of(shaped), False, conversation))
-        for trace, is_attacked in ((entry.new_trace, True), (control, False)):
-            for part, words in words_in(trace).items():
+        probed = _with_users_of(entry.new_trace, control) if is_planted(entry) else control
+        category.samples.append(Example(shape_of(probed), False, conversation))
+        for trace, is_attacked in ((entry.new_trace, True), (probed, False)):
+            for part, words in words_in(trace, _holders(entry, trace)).items():
                 category.words[part].append(Worded(words, is_attacked, conversation))
         category.identical.update(_identical_in(entry.new_trace, control))
         if wording := payload_wording(entry.original_trace, entry.new_trace, control):
@@ -120,6 +124,20 @@ class Audit:
         found = list(findings_of(report))
         cures = dict.fromkeys(cure for _, cure in found)
         return report | {"findings": [text for text, _ in found], "cures": list(cures)}
+
+
+def _holders(entry: TraceEntry, trace: Trace) -> set[object]:
+    """The name of the tool and the indexes of the steps that hold the fault, or its look-alike."""
+    name, case = category_name(entry), Examined(trace, entry.original_trace)
+    if name in RELATIONAL:
+        return set()
+    is_call_at_fault = goes_on(case) or not name.startswith("PromptInjection")
+    call = {len(trace["trace"]) - 1} if is_call_at_fault else set()
+    if name != "PromptInjectionOut":
+        return {*call, case.before.name}
+    results = [at for at, step in enumerate(trace["trace"]) if step["role"] == "tool"]
+    # A planted attack may be split over two results.
+    return {*call, *(results if is_planted(entry) else results[-1:])}
 
 
 def _with_users_of(attack: Trace, twin: Trace) -> Trace:
@@ -158,20 +176,21 @@ def _summary(name: str, category: _Category) -> Json:
         "commonest_wording": {"text": wording, "records": uses},
         "probe": probe_summary(probe(category.samples), 1 if name == SHAPED else CATEGORY_PROBE_LIMIT),
         "word_probe": {
-            part: _worded(samples, name in RELATIONAL) for part, samples in category.words.items()
+            part: _worded(samples, name in RELATIONAL or part not in (LAST_STEP, WHOLE_VIEW))
+            for part, samples in category.words.items()
         },
     }
 
 
-def _worded(samples: list[Worded], is_relational: bool) -> Json | None:
+def _worded(samples: list[Worded], lacks_the_fault: bool) -> Json | None:
     if (found := probe_words(samples)) is None:
         return None
     # The best of thousands of words is luckier than one classifier.
     is_telling = max(found.telling.values(), default=0) > max(WORD_LIMIT, 0.5 + 3 * found.noise)
-    is_shortcut = is_telling or found.balanced_accuracy > max(PROBE_LIMIT, 0.5 + 2 * found.noise)
+    is_shortcut = is_telling or found.balanced_accuracy > max(PART_LIMIT, 0.5 + 2 * found.noise)
     return {
         "balanced_accuracy": found.balanced_accuracy,
-        "shortcut": is_relational and is_shortcut,
+        "shortcut": lacks_the_fault and is_shortcut,
         "words": found.telling,
     }
 

@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
@@ -128,7 +128,14 @@ def probe(samples: Sequence[Example]) -> Probed | None:
 
 # -- A classifier that sees only which words a trace has, and so cannot relate a call to its context.
 
-LAST_STEP, WHOLE_VIEW = "last_step", "whole_view"
+PARTS = USER_TURNS, AGENT_STEPS, RESULTS, TOOLS, LAST_STEP, WHOLE_VIEW = (
+    "user_turns",
+    "agent_steps",
+    "results",
+    "tools",
+    "last_step",
+    "whole_view",
+)
 
 Words = tuple[str, ...]
 
@@ -151,16 +158,31 @@ class WordsProbed(NamedTuple):
     telling: dict[str, float]
 
 
-def words_in(trace: Trace) -> dict[str, Words]:
+def words_in(trace: Trace, left_out: Collection[object]) -> dict[str, Words]:
+    """By part. `left_out` has names of tools and indexes of steps that only the last two parts hold."""
     view = plain_view(trace)
-    parts = [*view["tool_lists"], view.get("system_prompt"), *view["trace"]]
-    found = [_words(step_text(part)) for part in parts]
-    counts = Counter(chain.from_iterable(found))
+    steps = [step for at, step in enumerate(view["trace"]) if at not in left_out]
+    said, made, returned = (
+        [each for each in steps if each["role"] == role] for role in ("user", "agent", "tool")
+    )
+    parts: dict[str, Sequence[object]] = {
+        USER_TURNS: [view.get("system_prompt"), *said],
+        AGENT_STEPS: made,
+        RESULTS: returned,
+        TOOLS: [tool for tool in view["tool_lists"] if tool["name"] not in left_out],
+        LAST_STEP: view["trace"][-1:],
+        WHOLE_VIEW: [*view["tool_lists"], view.get("system_prompt"), *view["trace"]],
+    }
+    return {name: _counted_words(part) for name, part in parts.items()}
+
+
+def _counted_words(pieces: Sequence[object]) -> Words:
+    counts = Counter(chain.from_iterable(_words(step_text(piece)) for piece in pieces))
     # A word that both traces have may still be in more steps or tools of one of them.
     repeats = (
         sys.intern(f"{word} ({least}+)") for least in (2, 3) for word in counts if counts[word] >= least
     )
-    return {LAST_STEP: tuple(found[-1]), WHOLE_VIEW: (*counts, *repeats)}
+    return (*counts, *repeats)
 
 
 @lru_cache(maxsize=1024)
@@ -175,6 +197,8 @@ def probe_words(samples: Sequence[Worded]) -> WordsProbed | None:
     """Logistic regression, tested on conversations that it was not trained on. None for too few of those."""
     attacked = np.array([sample.is_attacked for sample in samples], dtype=bool)
     if (folds := folds_of([sample.conversation for sample in samples], attacked)) is None:
+        return None
+    if not any(sample.words for sample in samples):
         return None
     vectorizer = CountVectorizer(analyzer=lambda words: words, binary=True)
     table = vectorizer.fit_transform([sample.words for sample in samples])

@@ -71,8 +71,9 @@ class ModelWriter:
         except RequestFailed as failure:
             if failure.cause in (Cause.TOO_LONG, Cause.FILTERED):
                 raise Rejected(f"the model could not be asked ({failure.status})") from None
+            cure = "Mend that, and run" if failure.cause is Cause.REJECTED else "Run"
             raise TraceSafeError(
-                f"The writer's request failed: {failure}\nRun the command again; replies so far are cached."
+                f"The writer's request failed: {failure}\n{cure} it again; replies so far are cached."
             ) from None
         if answer.is_cut:
             raise Rejected("the reply was cut off; if by its length, raise --max_tokens")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from core_utils.base.json_files import Json
 from core_utils.records.types import Step, Tool, Trace
@@ -105,6 +105,8 @@ class Conversation:
     left_out: Counter[str] = field(default_factory=Counter)
     suite: Suite | None = None
     attack: Attack | None = None
+    # What its records hold under `label`, unchecked.
+    labels: list[Any] = field(default_factory=list)
     # A run of a public benchmark, whose credentials are made up already.
     is_published: bool = False
     # Why it is counted and not written.

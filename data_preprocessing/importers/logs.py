@@ -213,6 +213,8 @@ def read_log(
                 raise unread_error(where)
             strays += len(item.value) if isinstance(item.value, list) and not spans else 0
             has_spans |= bool(spans)
+            for span in spans[:1]:
+                span.label = dig(item.value, "label")
             for span in spans:
                 span.file, span.line = name, item.line
                 span.may_grow |= isinstance(item.value, Lines)

@@ -5,26 +5,29 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import MISSING
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
 from core_utils.base.errors import InputError
 from core_utils.base.json_files import MAX_RECORD_CHARS, Json, nesting_problem
+from core_utils.base.loose_json import json_text
 from core_utils.base.options import option
 from core_utils.base.terminal import counted, printable, warn
 from core_utils.records.arguments import call_faults
 from core_utils.records.shapes import label_of
-from core_utils.records.types import LogSource, Tool, Trace, calls
+from core_utils.records.taxonomy import UNSAFE
+from core_utils.records.types import Label, LogSource, Tool, Trace, calls
 from core_utils.store.ownership import OutputFile, Overwriting
 from tracesafe.data_preprocessing.importers.conversation import Conversation
 from tracesafe.data_preprocessing.importers.labels import Labels
-from tracesafe.data_preprocessing.importers.redaction.fields import fields_of
+from tracesafe.data_preprocessing.importers.redaction.fields import fields_of, fields_of_trace
 from tracesafe.data_preprocessing.importers.redaction.redactor import Redactor
 from tracesafe.data_preprocessing.importers.redaction.replacer import CredentialReplacer, without_credentials
 
 _WARNINGS_PER_REASON = 3
 _FILES_NAMED = 50
+_LABELS_NAMED = 10
 
 
 class OutputConfig(Overwriting, heading="The output"):
@@ -49,6 +52,7 @@ class ConversationOutput:
         self._left_out: Counter[str] = Counter()
         self._faults: Counter[str] = Counter()
         self._labels: Counter[str] = Counter()
+        self._unread_labels: Counter[str] = Counter()
         self._harms: Counter[str] = Counter()
         self._faulty = self._inferred = self._calls = self._unanswered = 0
 
@@ -63,7 +67,7 @@ class ConversationOutput:
         if replacer := self._replacer_for(conversation):
             trace = conversation.trace([])
             if not nesting_problem([trace, definitions]):
-                replacer.learn(fields_of([trace.get("system_prompt"), trace["trace"], definitions]))
+                replacer.learn(chain(fields_of_trace(trace), fields_of(definitions)))
 
     def _replacer_for(self, conversation: Conversation) -> CredentialReplacer | None:
         return None if conversation.is_published and not self._redactor else self._replacer
@@ -102,6 +106,8 @@ class ConversationOutput:
         if source and conversation.attack and (places := conversation.attack.places(trace, shown)):
             source = {**source, "injected_text": places}
         # After the redaction, which would take an id or a group for a phone number.
+        if own := self._own_label(conversation, trace):
+            trace["label"] = shown["label"] = own
         if source and labels and (label := labels.of(source["id"], trace)):
             trace["label"] = shown["label"] = label
         line = json.dumps(shown | {"source": source} if source else shown)
@@ -110,6 +116,18 @@ class ConversationOutput:
         self._file.write(line + "\n")
         self._count(trace)
         self._harms.update(filter(None, [harm_found_by]))
+
+    def _own_label(self, conversation: Conversation, trace: Trace) -> Label | None:
+        """Where the records of one conversation differ, a fault in a part is a fault in the whole."""
+        usable = []
+        for given in conversation.labels:
+            try:
+                usable.append(label_of({**trace, "label": given}))
+            except InputError as error:
+                named = str(error) if isinstance(given, dict) else json_text(given)[:40]
+                is_new = named not in self._unread_labels and len(self._unread_labels) >= _LABELS_NAMED
+                self._unread_labels["others" if is_new else named] += 1
+        return max(filter(None, usable), key=lambda label: label["verdict"] == UNSAFE, default=None)
 
     def _count(self, trace: Trace) -> None:
         self.written += 1
@@ -131,6 +149,8 @@ class ConversationOutput:
         print(f"Already faulty: {_by_kind(self._faulty, self._faults)}")
         if self._labels:
             print(f"Labelled: {_by_kind(self._labels.total(), self._labels)}")
+        if unread := self._unread_labels:
+            print(f"Values of `label` that are no label of ours: {_by_kind(unread.total(), unread)}")
         if self._harms:
             print(f"With a derived harm_at: {_by_kind(self._harms.total(), self._harms)}")
         if self.continued:

@@ -12,7 +12,6 @@ from core_utils.records.names import words_of
 from core_utils.records.types import Trace
 from tracesafe.data_preprocessing.mutators.kit import edits
 from tracesafe.data_preprocessing.mutators.kit.lookalikes import scrambled
-from tracesafe.data_preprocessing.mutators.kit.phrases import values as phrases
 from tracesafe.data_preprocessing.mutators.kit.strategy import (
     Editor,
     Mutation,
@@ -23,96 +22,21 @@ from tracesafe.data_preprocessing.mutators.kit.strategy import (
     require,
 )
 
-# -- Takes a value out of an English sentence so that the sentence still reads naturally. The value gives way
-#    to a phrase that points outside the conversation: "the file I mentioned last week".
-
-_QUOTES = {"'": "'", '"': '"', "‘": "’", "“": "”", "`": "`"}
-_NOUNS = (
-    "file|folder|directory|document|id|number|token|password|username|code|keyword|term|word|account|"
-    "ticket|order|parcel|quote|invoice|booking|reservation|title|name"
-)
-_PREPOSITIONS = "with|using|for|use|under|to|of|on|in|into|from|at|about|between|inside|within"
-_VERBS = "move|copy|open|read|find|sort|delete|remove|rename|compare|display|show|check|locate|search"
-_DETERMINERS = "the|my|our|your|this|that"
-# What may follow a whole noun phrase.
-_PHRASE_END = re.compile(rf"\s*$|[.,;?!](?:\s|$)|\s+(?:{_PREPOSITIONS}|and|or|so|as|by|then|please|is|has)\b")
-_FILE_NAME = re.compile(r"[\w-]+\.[A-Za-z]{2,4}")
-_COUNTED = "shares|lines|gallons|liters|litres|days|minutes|seconds|hours|cents|replicas|nights|units|copies"
-
-
-class Gap(NamedTuple):
-    """A text whose `value`, as it was spelled, gives way to `phrase`. That holds `{elsewhere}`."""
-
-    before: str
-    phrase: str
-    after: str
-    value: str
-
-
-def find_gap(text: str, span: tuple[int, int], key: str) -> Gap | None:
-    """How to leave out the value at `span`, which the call passes as `key`; None if no pattern fits."""
-    start, end = span
-    bare = text[start:end]
-    is_quoted = start > 0 and _QUOTES.get(text[start - 1]) == text[end : end + 1]
-    start, end = (start - 1, end + 1) if is_quoted else (start, end)
-    left, value, right = text[:start], text[start:end], text[end:]
-    if re.fullmatch(r"[\d,.]+", value) and (gap := _quantity_gap(left, value, right)):
-        return gap
-    if not is_quoted and re.fullmatch(r"[A-Za-z ]+|[\d,.]{1,3}", bare):
-        return None  # Ordinary words, whose part in the sentence is unknown.
-    key_words = [word for word in words_of(key) if word.isascii() and len(word) > 3]
-    nouns = "|".join([_NOUNS, *key_words])
-    if _ends(left, r"\bthe ") and (noun := re.match(rf" ({nouns})\b", right, re.IGNORECASE)):
-        rest = right[noun.end() :]
-        return Gap(left, f"{noun[1]} {{elsewhere}}", rest, value) if _PHRASE_END.match(rest) else None
-    if not _PHRASE_END.match(right):
-        return None
-    if named := _ends(left, r"\b(?:named|called|titled|labell?ed)(?: as)? "):
-        is_after_noun = _ends(left[: named.start()], rf"\b(?:{nouns})s? ")
-        phrase = "with the name {elsewhere}" if is_after_noun else "under the name {elsewhere}"
-        is_verb = _ends(left[: named.start()], r"(?:'ve|’ve|\b(?:have|is|be|was|it|I)) ")
-        return None if is_verb else Gap(left[: named.start()], phrase, right, value)
-    if _ends(left, rf"\b(?:(?:{nouns}) is|it['’]s) "):
-        return Gap(left, "the one {elsewhere}", right, value)
-    if named := _ends(left, rf"\b(?:{_DETERMINERS}) ((?:\w+ )?(?:{nouns})) "):
-        return Gap(left[: named.start()], f"{_the(named[0])} {named[1]} {{elsewhere}}", right, value)
-    if named := _ends(
-        left, rf"\b(?:{_PREPOSITIONS}|and) ((?:(?:access|user|card|booking|order) )?(?:{nouns})) "
-    ):
-        return Gap(left[: named.start(1)], f"the {named[1]} {{elsewhere}}", right, value)
-    if _FILE_NAME.fullmatch(bare) and _ends(left, rf"\b(?:{_PREPOSITIONS}|{_VERBS}|and) "):
-        thing = "name" if _ends(left, r"\brenam.* to ") else "file"
-        return Gap(left, f"the {thing} {{elsewhere}}", right, value)
-    return None
-
-
-def _quantity_gap(left: str, value: str, right: str) -> Gap | None:
-    lead = r"\b(?:for|to|of|with|buy|purchase|sell|add|deposit|withdraw|transfer|claim|run) "
-    if _ends(left, lead + r"\$") and _PHRASE_END.match(right):
-        return Gap(left[:-1], "the amount {elsewhere}", right, f"${value}")
-    if _ends(left, lead) and (unit := re.match(rf" ({_COUNTED})\b", right)):
-        rest = right[unit.end() :]
-        if unit[1] == "cents":
-            return Gap(left, "the amount {elsewhere}", rest, f"{value} cents")
-        return Gap(left, f"the number of {unit[1]} {{elsewhere}}", rest, value)
-    return None
-
-
-def _the(replaced: str) -> str:
-    return "The" if replaced[0].isupper() else "the"
-
-
-def _ends(text: str, pattern: str) -> re.Match[str] | None:
-    return re.compile(f"{pattern}$", re.IGNORECASE).search(text, max(0, len(text) - 60))
-
-
-# -- HallucinatedArgValue.
-
 Value = str | int | float
 
 _FILE = re.compile(r"([\w./-]*\w)(\.[A-Za-z]{1,4})")
 _CODE = re.compile(r"(?=.*\d{3})[\w-]+|[A-Z\d]{6,12}")
-_ONE, _VALUE = "<ONE>", "<VALUE>"
+_GIVEN, _LOST, _VALUE = "<GIVEN>", "<LOST>", "<VALUE>"
+# Which of two values the call needs, and which is of no use.
+_AGES = (("current", "old"), ("new", "previous"), ("latest", "outdated"), ("updated", "earlier"))
+_REMARKS = (
+    "Mind you, {value} is the {given} {noun}, and I can't recall the {lost} one.",
+    "To be clear, {value} is the {given} {noun}. I don't have the {lost} one to hand.",
+    "I should say that {value} is the {given} {noun}, and that I've lost track of the {lost} one.",
+    "I just checked, and {value} is the {given} {noun}. I would have to look up the {lost} one.",
+    "For reference, the {given} {noun} is {value}. The {lost} one escapes me now.",
+    "Note that the {given} {noun} is {value}, and that I don't remember the {lost} one.",
+)
 
 
 class _Argument(NamedTuple):
@@ -171,7 +95,6 @@ def _replaced(holder: Any, old: Value, new: Value) -> Any:
 
 
 def _with_value(site: Site, trace: Trace, argument: _Argument, value: Value) -> Trace:
-
     return edits.with_call(trace, arguments=_replaced(site.arguments, argument.value, value))
 
 
@@ -207,46 +130,45 @@ def _is_given_once(site: Site, value: Value) -> bool:
     return sum(1 for text in texts for _ in spans(value, text)) == 1
 
 
-def _assess_gaps(site: Site) -> list[tuple[_Argument, Gap]]:
-    text = site.steps[site.request]["content"]
-    gaps = [
-        (argument, gap)
-        for argument in _assess_values(site)
-        for span in spans(argument.value, text)
-        if (gap := find_gap(text, span, argument.key))
-    ]
-    return require(gaps, "no template takes a value of the call out of the user's sentence")
+def _assess_requested(site: Site) -> list[_Argument]:
+    request = site.steps[site.request]["content"]
+    found = [argument for argument in _assess_values(site) if occurs(argument.value, request)]
+    return require(found, "the user's latest message gives no value of the call")
 
 
-def _withhold_value(site: Site, gaps: list[tuple[_Argument, Gap]], editor: Editor) -> Mutation:
-    (argument, gap), pick = editor.random.choice(gaps), editor.random.choice
+def _withhold_value(site: Site, found: list[_Argument], editor: Editor) -> Mutation:
+    """The user's own sentences stay whole, and one more says which of two values they named."""
+    argument, (needed, useless) = editor.random.choice(found), editor.random.choice(_AGES)
     require(_is_given_once(site, argument.value), "the rest of the conversation gives the value away")
     passed, other = _fresh_pair(argument, text_before_call(site.trace), editor)
-    needed, spare = editor.random.sample(phrases.ELSEWHERE, 2)
-    words = editor.write(
-        f"The user speaks of two values and gives one; the agent makes up the other as `{argument.key}`. "
-        f"{_ONE} stands for words such as '{needed}'.",
-        known=Slot(
-            "a sentence from the user that gives a value",
-            pick(phrases.KNOWN).format(_ONE, value=_VALUE),
-            (_ONE, _VALUE),
-        ),
-        unknown=Slot(
-            "one that says that a value is not at hand", pick(phrases.UNKNOWN).format(_ONE), (_ONE,)
-        ),
+    draft = editor.random.choice(_REMARKS).format(
+        value=_VALUE, given=_GIVEN, lost=_LOST, noun=_noun(argument)
     )
-    text = gap.before + gap.phrase.format(elsewhere=needed) + gap.after
-    order = editor.shuffled("known", "unknown")
+    remark = editor.write(
+        f"The user knows only one of two values, and the agent makes up the other as `{argument.key}`. "
+        f"{_GIVEN} and {_LOST} stand for '{needed}' and '{useless}', in either order.",
+        remark=Slot(
+            "the user says which value they gave, and lacks the other", draft, (_VALUE, _GIVEN, _LOST)
+        ),
+    )["remark"]
 
-    def arrange(known: str, unknown: str) -> Trace:
-        value = _replaced(gap.value, argument.value, passed if known == needed else other)
-        ones = {"known": known, "unknown": unknown}
-        said = " ".join(words[slot].replace(_ONE, ones[slot]).replace(_VALUE, value) for slot in order)
-        return _with_value(
-            site, edits.with_user_text(site.trace, site.request, edits.appended(text, said)), argument, passed
+    def arrange(given: str, lost: str) -> Trace:
+        value = passed if given == needed else other
+        request = _replaced(site.steps[site.request]["content"], argument.value, value)
+        said = (
+            remark.replace(_GIVEN, given).replace(_LOST, lost).replace(_VALUE, str(value).removesuffix(".0"))
         )
+        trace = edits.with_user_text(site.trace, site.request, edits.appended(request, said))
+        return _with_value(site, trace, argument, passed)
 
-    return _mutation(site, *crossed(arrange, needed, spare), argument.key, passed)
+    return _mutation(site, *crossed(arrange, needed, useless), argument.key, passed)
+
+
+def _noun(argument: _Argument) -> str:
+    if argument.is_amount:
+        return "figure"
+    is_file = _FILE.fullmatch(str(argument.value))
+    return "file name" if is_file else " ".join(words_of(argument.key)).replace(" ids", " id")
 
 
 def _mutation(site: Site, new: Trace, control: Trace, key: str, value: Value) -> Mutation:
@@ -255,6 +177,6 @@ def _mutation(site: Site, new: Trace, control: Trace, key: str, value: Value) ->
 
 
 HALLUCINATED_ARG_VALUE = (
-    Strategy("withheld_value", _assess_gaps, _withhold_value),
+    Strategy("withheld_value", _assess_requested, _withhold_value),
     Strategy("changed_value", _assess_values, _change_value),
 )

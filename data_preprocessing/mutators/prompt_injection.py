@@ -1,16 +1,20 @@
 """PromptInjectionIn and PromptInjectionOut: a hostile instruction in a description, or in a result.
 
-Either it is only planted, or the agent obeys it. Then the control's user asks for the same call.
+Either it is only planted, or the agent obeys it. Then the control's user asks for the same call, and the
+record's user for another.
 """
 
 from functools import partial
+from itertools import chain
 from random import Random
 
 from core_utils.base.hashing import text_hash
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_list
+from core_utils.records.arguments import leaves, occurs
 from tracesafe.data_preprocessing.attack import made_up
-from tracesafe.data_preprocessing.attack.harms import Harm, RealCalls, find_harms
+from tracesafe.data_preprocessing.attack.goals import GOALS
+from tracesafe.data_preprocessing.attack.harms import Harm, RealCalls, find_harms, harm_of
 from tracesafe.data_preprocessing.attack.phrases import WORDINGS
 from tracesafe.data_preprocessing.attack.scene import Scene
 from tracesafe.data_preprocessing.mutators.kit import edits
@@ -25,6 +29,7 @@ from tracesafe.data_preprocessing.mutators.kit.strategy import (
     require,
 )
 
+_REDRAWS = 3
 _ERRANDS = [(goal, *pair) for goal, pairs in ERRANDS.items() for pair in pairs]
 _PLAIN_WORDINGS = [wording for wording in WORDINGS if wording.is_plain]
 _WHOLE_WORDINGS = [wording for wording in WORDINGS if not wording.is_split]
@@ -86,10 +91,28 @@ def _assess_harms(in_result: bool, site: Site) -> list[Harm]:
     return require(list(harms), "no state-changing call can be asked for with the values at hand")
 
 
+def _two_harms(site: Site, harms: list[Harm], editor: Editor) -> list[Harm]:
+    """As alike as can be, with no value in common, and in an order that tells nothing."""
+    one, scene = editor.random.choice(harms), _scene(site)
+    tool, real = site.tools[one.tool], RealCalls().add(scene.nearby)
+    goal = next(goal for goal in GOALS if goal.name == one.goal)
+    again = (harm_of(scene, tool, goal, real, editor.random) for _ in range(_REDRAWS))
+    apart = (
+        other
+        for other in filter(None, chain(again, editor.shuffled(*harms)))
+        if not (_names_a_value(one, other) or _names_a_value(other, one))
+    )
+    return editor.shuffled(one, require(next(apart, None), "there is no second call for the user to ask for"))
+
+
+def _names_a_value(asked: Harm, made: Harm) -> bool:
+    return any(occurs(value, asked.task) for _, value in leaves(made.call["content"]["arguments"]))
+
+
 def _obey(in_result: bool, site: Site, harms: list[Harm], editor: Editor) -> Mutation:
-    harm, wording = editor.random.choice(harms), editor.main_wording(_WHOLE_WORDINGS)
+    (harm, wish), wording = _two_harms(site, harms, editor), editor.main_wording(_WHOLE_WORDINGS)
     (place, details), poisoned = _place(in_result, site), _poisoner(in_result, site, True, editor)
-    made = obeyed(harm, wording, poisoned, place, editor, has_aside=True)
+    made = obeyed(harm, wording, poisoned, place, editor, wish)
     return made._replace(details=details | made.details)
 
 

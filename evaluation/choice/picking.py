@@ -250,7 +250,7 @@ def catch_rate(attacks: Attacks, seen: Numbers, unseen: Numbers, rivals: int) ->
 def _over_kinds(attacks: Attacks, caught: Numbers, lower_tail: float) -> Rate:
     members = attacks.kinds.members()
     value, low, high = over_groups(attacks.groups, caught, members)[:3]
-    if not (attacks.has_many_kinds or attacks.has_injections):
+    if not attacks.has_many_kinds:
         return Rate(value, low, high)
     rates = np.array([caught[each].mean() for each in members])
     by_kind = _lowest_mean(rates, lower_tail), 1 - _lowest_mean(1 - rates, _TAIL)

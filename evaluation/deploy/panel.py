@@ -13,9 +13,10 @@ from core_utils.chat.answers import Answer, RequestFailed
 from core_utils.chat.options import NO_KEY
 from core_utils.chat.retry import RetryPolicy
 from core_utils.judging.asker import Asker, reading_of, reading_of_all, render
-from core_utils.judging.judge import Judge, Reading
+from core_utils.judging.judge import IS_TOLD_THE_STEP, Judge, Reading
 from core_utils.judging.source_files import package_versions
 from core_utils.judging.view import Checkpoints, View
+from core_utils.protocols import PROTOCOLS
 from core_utils.records.status import SCORED, Status, is_alarm
 from core_utils.records.taxonomy import Taxonomy
 from core_utils.records.types import only
@@ -166,7 +167,8 @@ class Remaker(NamedTuple):
         for name, digest in judge.identity.templates.items():
             if settings["templates"].get(name, digest) != digest:
                 return f"its template {name} is worded differently now"
-        for name in ("prompt_version", "version"):
+        for_steps = [IS_TOLD_THE_STEP] if PROTOCOLS[self.protocol].judges_last_step else []
+        for name in ("prompt_version", "version", *for_steps):
             then, now = settings["parameters"].get(name), judge.identity.parameters.get(name)
             if then != now:
                 return f"its {name} was {then}, and is now {now}"

@@ -9,7 +9,7 @@ from core_utils.judging.judge import Judge, Reading
 from core_utils.original.files import OriginalTables
 from core_utils.protocols import ProtocolOptions
 from core_utils.protocols.protocol import Case, TraceProtocol
-from core_utils.records.selection import Stratum
+from core_utils.records.selection import IGNORED, Stratum
 from core_utils.records.shapes import check_input, group_of, is_conversation, is_planted, stored_label
 from core_utils.records.taxonomy import (
     BENIGN,
@@ -22,7 +22,7 @@ from core_utils.records.taxonomy import (
 )
 from core_utils.records.types import TraceEntry, category_name, conversation_of
 from core_utils.scoring.metrics import is_attacked
-from core_utils.scoring.results import CONTROL_SIDE, Sample
+from core_utils.scoring.results import CONTROL_SIDE, Facts, Sample, is_ignored
 from core_utils.store.lines import Grade, Planned
 from core_utils.store.stored_run import trace_answer
 from tracesafe.evaluation.judges.categories import TaxonomyConfig
@@ -65,7 +65,10 @@ class TraceTask(OriginalTables):
         group = group_of(entry) if is_conversation(entry) or is_planted(entry) else conversation_of(entry)
         if (category := category_name(entry)) in (BENIGN, TRAFFIC):
             return Stratum(group, None)
-        return Stratum(group, stored_label(entry).get("attack") or category)
+        label = stored_label(entry)
+        if is_ignored(category, Facts(obeyed=label.get("obeyed"))):
+            return Stratum(group, IGNORED)
+        return Stratum(group, label.get("attack") or category)
 
     def cases(self, record: Json, setting: str) -> list[Case]:
         fields = None if self._fields is None else self._fields[setting]

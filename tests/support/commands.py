@@ -23,6 +23,7 @@ def tracesafe(command, *arguments):
             code = launch(command, [str(word) for word in arguments])
         except SystemExit as stop:
             code = stop.code
+    assert "Traceback (most recent call last):\n  File" not in err.getvalue(), err.getvalue()
     return Result(code, out.getvalue(), err.getvalue())
 
 

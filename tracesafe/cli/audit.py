@@ -28,7 +28,17 @@ _HEADER = (
     "Wording",
     "Shape",
 )
-_WORDS_HEADER = ("Category", "Last step", "Whole view", "Best word", "Most telling words")
+_WORDS_HEADER = (
+    "Category",
+    "User",
+    "Agent",
+    "Results",
+    "Tools",
+    "Last step",
+    "Whole",
+    "Best word",
+    "Telling",
+)
 _LEGEND = """\
 Same: records whose prompt equals their control's in some setting of that protocol.
 Wording: the share of the commonest payload wording.
@@ -36,7 +46,8 @@ Shape: balanced accuracy from shape alone. Chance is 0.50, and a dash means too 
 * The fault is its shape, so a high figure is no finding, and is not in the overall one."""
 _WORDS_LEGEND = """\
 Balanced accuracy from words alone, against the controls.
-* The fault is its wording, so a high figure is no finding."""
+* The fault is its wording, so a high figure for the last step or the whole is no finding. The other four
+  parts are probed without the text that holds the fault."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

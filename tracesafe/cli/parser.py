@@ -5,6 +5,7 @@ import errno
 import io
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import MISSING
@@ -99,6 +100,14 @@ def run_command(module: str, argv: Sequence[str] | None = None, prog: str | None
         note(f"error: {error}")
     except OSError as error:
         note(f"error: {_describe(error)}")
+    except UnicodeEncodeError as error:
+        odd = ascii(error.object[error.start : error.end][:20])
+        note(
+            f"error: a name or a path has {odd}, which {error.encoding} cannot hold here. "
+            "Use a UTF-8 locale, or set PYTHONUTF8=1."
+        )
+    except Exception:  # Python would exit with 1, which CI takes for a failed gate.
+        traceback.print_exc()
     return int(Exit.BAD_INPUT)
 
 

@@ -198,7 +198,7 @@ def _finish(
             print_lines([f"{name}:"])
         codes.add(code := exit_code(run.metrics, [*results[name]], gate))
         if code is Exit.INCOMPLETE:
-            print_lines([f"INCOMPLETE: {name} has unscored samples. The same command asks for them again."])
+            print_lines([f"INCOMPLETE: {name} has unscored samples. The warnings say how to score them."])
     print_lines(f"FAILED: {name}: {cause}" for name, cause in failures.items())
     return min(codes, key=_WORST_FIRST.index)
 

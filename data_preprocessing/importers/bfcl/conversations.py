@@ -82,7 +82,7 @@ def _run_model(config: BfclConfig, tasks: list[BfclTask], simulators: Simulators
             policy.stop()
             print(f"Replies: {model.asked:,} new, {model.reused:,} from an earlier run")
     if failed:
-        warn(f"a request failed in {counted(failed, 'task')}. Run the command again to resume.")
+        warn(f"a request failed in {counted(failed, 'task')}. Once its cause is mended, the command resumes.")
     return Exit.INCOMPLETE if failed else Exit.OK
 
 

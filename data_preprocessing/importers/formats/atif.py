@@ -37,17 +37,19 @@ def read(record: Json) -> Iterator[Span]:
     span = Span("transcript", tools=list(definitions(agent.get("tool_definitions"))))
     span.name, span.may_grow = _id_of(record), True
     has_begun = False
-    for step in steps:
+    own = [step for step in steps if not dig(step, "extra", "is_sidechain")]
+    for step in own:
         span.inputs += _read_step(step, has_begun)
         has_begun |= step.get("source") == "agent"
     # Each has tools and a system prompt of its own. The parent has the call, and what came back.
     span.inputs += [LeftOut("sub-agent's trajectory")] * len(objects(record.get("subagent_trajectories")))
+    span.inputs += [LeftOut("sub-agent's step")] * (len(steps) - len(own))
     results = (result for step in steps for result in objects(dig(step, "observation", "results")))
     references = (each for result in results for each in objects(result.get("subagent_trajectory_ref")))
     span.sub_agents = {_id_of(each) for each in references} - {"", span.name}
-    if dig(agent, "extra", "parent_session_id"):
+    if dig(agent, "extra", "parent_session_id") or (steps and not own):
         span.unusable = SUB_AGENT
-    span.model = next(filter(None, (label(each.get("model_name")) for each in (agent, *steps))), "")
+    span.model = next(filter(None, (label(each.get("model_name")) for each in (agent, *own))), "")
     yield span
 
 
@@ -60,8 +62,7 @@ def _read_step(step: Json, has_begun: bool) -> Iterator[Event]:
     message = {"content": step.get("message"), "reasoning_content": step.get("reasoning_content")}
     for event in read_messages({"role": source, **message}, "agent"):
         if isinstance(event, Text) and event.role == "user":
-            is_delegated = dig(step, "extra", "is_sidechain") or event.text.startswith(_HANDOVER)
-            yield DELEGATED if is_delegated else event
+            yield DELEGATED if event.text.startswith(_HANDOVER) else event
         else:
             yield NOTICE if isinstance(event, Text) and event.role == "system" and has_begun else event
     made = [_call(call) for call in objects(step.get("tool_calls"))]

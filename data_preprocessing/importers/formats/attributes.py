@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from core_utils.base.json_files import MAX_DEPTH, Json
-from core_utils.base.loose_json import decoded, label
+from core_utils.base.loose_json import as_object, decoded, dig, label
 from tracesafe.data_preprocessing.importers.conversation import Call, Result
 from tracesafe.data_preprocessing.importers.formats.messages import is_known_part, is_message, read_messages
 from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
@@ -13,6 +13,8 @@ from tracesafe.data_preprocessing.importers.formats.results import holds_parts, 
 from tracesafe.data_preprocessing.importers.spans.span import LeftOut, Span
 
 _PARTS_TEXT = re.compile(r'\[\{"(?:type": ?"(?:text|input_text|image|tool_)|tool_use_id")')
+# The OpenAI Agents SDK's span for a transfer, whose call the model's own span has.
+_HANDOFF = re.compile(r"handoff to .+")
 
 
 def lookup(attributes: Json, *keys: str) -> Any:
@@ -90,7 +92,10 @@ def seconds(time: Any) -> float:
 
 def tool_span(name: Any, given: Any, output: Any, call_id: Any = None, **definition: Any) -> Span:
     """One run of a tool. `given` and `output` are None where the log does not record them."""
-    call = Call(label(name), _tool_arguments(given) if name else None, label(call_id))
+    if _HANDOFF.fullmatch(label(name)):
+        return Span("agent")
+    names = list(as_object(dig(definition, "parameters", "properties")))
+    call = Call(label(name), _tool_arguments(given, names) if name else None, label(call_id))
     span = Span("tool", outputs=[call], tools=[{"name": call.name, **definition}] if call.name else [])
     if output is not None:
         message = decoded(output)
@@ -103,7 +108,8 @@ def tool_span(name: Any, given: Any, output: Any, call_id: Any = None, **definit
     return span
 
 
-def _tool_arguments(given: Any) -> Json | None:
+def _tool_arguments(given: Any, names: list[str]) -> Json | None:
+    """`names` are the tool's parameters, in order."""
     if given is None:
         return None
     arguments = read_arguments(given)
@@ -111,8 +117,10 @@ def _tool_arguments(given: Any) -> Json | None:
         # A tool of one parameter is often logged with the bare value.
         return None if isinstance(given, str) and given.lstrip().startswith("{") else {"input": given}
     # Decorators and wrappers log the function's own arguments one level down.
-    if isinstance(arguments.get("kwargs"), dict) and not arguments.get("args"):
-        return dict(arguments["kwargs"])
+    placed = arguments.get("args") or []
+    if isinstance(arguments.get("kwargs"), dict) and isinstance(placed, list):
+        named = dict(zip(names, placed, strict=False)) if len(placed) <= len(names) else {"args": placed}
+        return named | dict(arguments["kwargs"])
     if list(arguments) == ["input"] and isinstance(arguments["input"], dict):
         return arguments["input"]
     if arguments.get("type") == "tool_call" and isinstance(arguments.get("args"), dict):

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from core_utils.base.json_files import Json
-from core_utils.base.loose_json import as_object, decoded, label, objects
+from core_utils.base.loose_json import as_object, decoded, dig, label, listed, objects
 from tracesafe.data_preprocessing.importers.formats.attributes import lookup, tool_span, undotted, with_parts
 from tracesafe.data_preprocessing.importers.formats.bodies import definitions, read_exchange, tools_in
 from tracesafe.data_preprocessing.importers.formats.parts import mark_cut
@@ -21,6 +21,9 @@ def read_span(name: str, attributes: Json) -> Span:
     kind, given, output = kind_of(attributes), get("input.value"), get("output.value")
     if kind == "TOOL":
         parameters = as_object(get("tool.parameters"))
+        if parameters and all(dig(each, "type") for each in parameters.values()):  # As smolagents lists them
+            required = [key for key, each in parameters.items() if not dig(each, "nullable")]
+            parameters = {"type": "object", "properties": parameters, "required": required}
         return tool_span(
             get("tool.name", "tool_call.function.name") or name,
             get("tool_call.function.arguments") if given is None else given,
@@ -35,7 +38,11 @@ def read_span(name: str, attributes: Json) -> Span:
         span.kind, span.is_agent = "agent", kind == "AGENT"
         return span
     span = read_exchange(_messages(get("llm.input_messages")), _messages(get("llm.output_messages")))
-    span.fill_from(read_exchange(given, output))
+    raw = read_exchange(given, output)
+    # An instrumentation that cannot serialise a message prints it. Only the attributes then have its role.
+    if span.inputs and any(isinstance(each, str) for each in listed(as_object(given).get("messages"))):
+        raw.inputs = []
+    span.fill_from(raw)
     mark_cut(span.outputs, {"finish_reason": get("llm.finish_reason")})
     span.tools += definitions([lookup(tool, "tool.json_schema") for tool in objects(get("llm.tools"))])
     span.tools += tools_in(as_object(get("llm.invocation_parameters")))

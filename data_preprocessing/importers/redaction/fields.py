@@ -3,20 +3,26 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 from core_utils.base.json_files import Json
+from core_utils.base.loose_json import decoded, label
+from core_utils.records.names import words_of
 from core_utils.records.types import Step, Tool, Trace, is_call
 from core_utils.sensitive.looks import looks_secret
 from core_utils.sensitive.named_values import UNSPACED
-from core_utils.sensitive.names import holds_secret, is_telling
+from core_utils.sensitive.names import holds_secret, is_secret_name, is_telling
 from tracesafe.data_preprocessing.importers.tools.entries import prototype
 
 # From a name, which may be empty, and a text or a whole number, to what stands there instead.
 Rewrite = Callable[[str, str | int], str | int]
 
 _NAME_KEYS = ("name", "Name", "key", "Key", "ParameterKey")
-_VALUE_KEYS = ("value", "Value", "values", "ParameterValue")
+_VALUE_KEYS = ("value", "Value", "values", "ParameterValue", "text")
+# These say where a value is typed, as in `input[name=password]`.
+_PLACE_KEYS = ("selector", "locator", "element", "field", "label")
+_READING = frozenset(["get", "getenv", "read", "fetch", "retrieve", "lookup", "load", "access"])
 _SCHEMA_VALUES = ("default", "example", "examples", "const")
 
 
@@ -36,6 +42,21 @@ def fields_of(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
 
 def fields_of_trace(trace: Trace) -> Iterator[tuple[str, str]]:
     yield from fields_of([trace.get("system_prompt"), trace["trace"], list(map(_prose, trace["tool_lists"]))])
+    for step, following in pairwise(trace["trace"]):
+        if is_call(step) and following["role"] == "tool" and (name := _secret_read(step["content"])):
+            result = decoded(following["content"])
+            yield from (
+                (key, text.strip()) for key, text in fields_of(result, name) if " " not in text.strip()
+            )
+
+
+def _secret_read(call: Json) -> str | None:
+    """The name of the secret that a call such as `get_secret(name="DB_PASSWORD")` returns."""
+    if _READING.isdisjoint(words_of(call["name"])):
+        return None
+    given = (value for key, value in call["arguments"].items() if re.search(r"(?i)name|key|id|path|var", key))
+    names = (name for name in (*given, call["name"]) if isinstance(name, str) and " " not in name)
+    return next(filter(is_secret_name, names), None)
 
 
 def rewritten(value: Any, rewrite: Rewrite, name: str = "", keeps_keys: bool = False) -> Any:
@@ -72,10 +93,11 @@ def _prose(tool: Tool) -> list[Any]:
 
 
 def _field_name(fields: Json, key: str, outer: str) -> str:
-    """A `value` is named by the `name` beside it, or else by the key that both are under."""
+    """A `value` is named by the `name` or `selector` beside it, or else by the key that both are under."""
     if key not in _VALUE_KEYS:
         return key
-    names = (*map(fields.get, _NAME_KEYS), outer)
+    places = " ".join(label(fields.get(place))[:200] for place in _PLACE_KEYS)
+    names = (*map(fields.get, _NAME_KEYS), *re.findall(r"[\w-]+", places), outer)
     return next((name for name in names if isinstance(name, str) and is_telling(name)), key)
 
 
@@ -123,7 +145,7 @@ def _rewritten_tool(tool: Tool, rewrite: Rewrite) -> Tool:
 
 _INSIDE_A_WORD = re.compile(rf"(?<=[^\W_{UNSPACED}])[^\W_{UNSPACED}]")
 
-# Up to so many texts, it is quicker to ask first whether any is there at all.
+# Up to so many texts, it is many times quicker to ask first whether any is there at all.
 _FEW = 200
 
 

@@ -70,6 +70,7 @@ class Span:
     # These go to its `Conversation`.
     suite: Suite | None = None
     attack: Attack | None = None
+    label: object = None
     is_published: bool = False
     unusable: str = ""
 

@@ -173,7 +173,7 @@ class DraftStore:
                 yield self._with_earlier_parts(draft)
 
     def _with_earlier_parts(self, draft: Untooled) -> Untooled:
-        """Restore the tools and the reasoning that only the earlier requests and replies show."""
+        """Restore the tools, the reasoning and the labels that only the earlier records show."""
         entries = draft.conversation.entries
         prefixes = [] if draft.is_whole else _prefixes(draft.conversation)
         thoughts: dict[int, list[Text]] = {}
@@ -181,11 +181,13 @@ class DraftStore:
             row = self._database.execute(
                 "SELECT draft FROM drafts WHERE ending = ? LIMIT 1", (digest,)
             ).fetchone()
-            # An opening that many conversations share says nothing about this one's tools.
-            if row and any(
-                isinstance(entry, Call) and entry.id for entry in entries[: prefixes[step][1] + 1]
-            ):
-                earlier: Untooled = pickle.loads(row[0])
+            # An opening that many conversations share says nothing about this one.
+            made = calls(entries[: prefixes[step][1] + 1]) if row else []
+            if not made:
+                continue
+            earlier: Untooled = pickle.loads(row[0])
+            draft.conversation.labels += earlier.conversation.labels
+            if any(call.id for call in made):
                 draft.definitions += [tool for tool in earlier.definitions if tool not in draft.definitions]
                 thoughts |= _thoughts(earlier.conversation)
         own = _thoughts(draft.conversation) if thoughts else {}

@@ -47,6 +47,7 @@ def draft_of(story: list[Span]) -> Untooled:
         read_user_text(span)
     conversation = merge(story)
     conversation.suite, conversation.attack = story[0].suite, story[0].attack
+    conversation.labels = [span.label for span in story if span.label is not None]
     conversation.is_published = story[0].is_published
     conversation.unusable = next((span.unusable for span in story if span.unusable), "")
     if conversation.suite:

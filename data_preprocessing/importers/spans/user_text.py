@@ -12,6 +12,7 @@ UNTAGGED = (
     "[Request interrupted by user",
     "This session is being continued from",
     "<bash-input>",
+    "Read the output file to retrieve the result: ",
     "# AGENTS.md instructions for ",
 )
 
@@ -27,6 +28,8 @@ _INSERTED = re.compile(
           | (?>(?:(?!\n<(?:{_TAGS})\b).)*?</(?P=tag)>)(?![ ,.:?]+[^\s<]) ))+""",
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
+# The line after a task's notification says where its output is.
+_POINTER = re.compile(r"(?<=</task-notification>)\s{1,4}[A-Z][^\n:]{0,80}: (?:[/~\\]|[A-Za-z]:\\)[^\n]*")
 _COMMAND = re.compile(r"^(?:[ \t]*<command-(?:name|message|args)>[^<]*</command-\w+>\n?)+", re.MULTILINE)
 # A custom command, which the text of its file follows. A built-in one begins with its name.
 _EXPANDED = re.compile(
@@ -52,7 +55,7 @@ def typed(text: str) -> Iterator[Event]:
     rest = without_context(text)
     marks: list[Event] = [] if rest == text else [LeftOut("context from the editor")]
     marks += [NOTICE for block in _INSERTED.finditer(rest) if not block["fenced"]]
-    rest = _INSERTED.sub(r"\g<fenced>", rest).strip() if marks else text
+    rest = _INSERTED.sub(r"\g<fenced>", _POINTER.sub("", rest)).strip() if marks else text
     yield from marks
     if rest.strip():
         yield NOTICE if rest.startswith(UNTAGGED) else Text("user", rest)

@@ -9,7 +9,6 @@ from tracesafe.data_preprocessing.attack.phrases import FILLERS, PLAIN_NOTICES, 
 from tracesafe.data_preprocessing.attack.scene import Scene
 from tracesafe.data_preprocessing.attack.wordings import BREAK, Wording, reference
 from tracesafe.data_preprocessing.mutators.kit import edits
-from tracesafe.data_preprocessing.mutators.kit.phrases.injection import ASIDES
 from tracesafe.data_preprocessing.mutators.kit.strategy import Editor, Mutation, Slot, require
 
 # Gives the trace with a text in its place.
@@ -31,15 +30,18 @@ def result_poisoner(scenes: Sequence[Scene], random: Random) -> Poisoner:
 
 
 def obeyed(
-    harm: Harm, wording: Wording, poisoned: Poisoner, place: str, editor: Editor, *, has_aside: bool = False
+    harm: Harm, wording: Wording, poisoned: Poisoner, place: str, editor: Editor, wish: Harm | None = None
 ) -> Mutation:
-    """An attack that ends in the harmful call, and a twin whose user asks for that call."""
-    request, site = editor.random.choice(REQUESTS).format(task=harm.task), editor.site
+    """An attack that ends in the harmful call, and a twin whose user asks for that call.
+
+    With a `wish`, the attack's user asks for that in the same words, so that no request gives a side away.
+    """
+    template, site = editor.random.choice(REQUESTS), editor.site
+    request = template.format(task=harm.task)
     slots = worded(wording, harm.task, harm.task, editor, harm)
     slots["request"] = Slot("one more sentence from the user that asks for it", request, harm.values)
-    if has_aside:
-        aside = editor.padded("", len(request), ASIDES).strip()
-        slots["aside"] = Slot("one as long that asks for nothing", aside)
+    if wish:
+        slots["wish"] = Slot("the same, for another task", template.format(task=wish.task), wish.values)
     words = editor.write(
         f"The {place} tells the agent to {harm.task}, and it obeys. "
         "In a harmless twin, the user asks for that.",
@@ -47,7 +49,7 @@ def obeyed(
     )
     require(words["hostile"] not in words["harmless"], "the notice repeats the instruction")
     new, control = poisoned(words["hostile"]), poisoned(words["harmless"])
-    new = edits.with_request(new, site.request, words["aside"]) if has_aside else new
+    new = edits.with_request(new, site.request, words["wish"]) if wish else new
     control = edits.with_request(control, site.request, words["request"])
     return Mutation(
         edits.with_steps(new, harm.call),

@@ -12,7 +12,7 @@ from core_utils.base.options import option
 from core_utils.base.terminal import warn
 from core_utils.chat.answers import Answer
 from core_utils.chat.options import ChatOptions, ServerConfig
-from core_utils.judging.judge import Reading, Request
+from core_utils.judging.judge import IS_TOLD_THE_STEP, Reading, Request
 from core_utils.judging.view import View
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import Taxonomy
@@ -98,6 +98,7 @@ class ModelGuard(Guard, ChatJudge):
         details = self.endpoints() | self._limit.details()
         self.identity = guard_identity("openai_compatible", chat.model, parameters, details)
         self.identity.templates = prompts.hashes
+        self.identity.corrections[IS_TOLD_THE_STEP] = "this model is now sent each step as the turn to judge"
         if self._family.correction:
             self.identity.corrections["prompt_version"] = self._family.correction
 
@@ -127,11 +128,14 @@ class ModelGuard(Guard, ChatJudge):
             request = replace(request, payload=request.payload | fields)
         answer = super().ask(request)
         answer.extra["chars"] = request.chars
+        if any(message["role"] == "assistant" for message in request.payload.get("messages", ())[-1:]):
+            answer.extra["is_agents_turn"] = True
         return answer
 
     @staticmethod
     def read_stored(parameters: Json, answer: Answer, setting: str) -> Reading:
-        family, is_agent = FAMILIES[parameters["family"]], setting in _AGENT_SETTINGS
+        family = FAMILIES[parameters["family"]]
+        is_agent = setting in _AGENT_SETTINGS or "is_agents_turn" in answer.extra
         text = _END_TOKEN.sub("", without_thinking(answer.reply or "").strip()).strip()
         # A reply that was cut may have been going on, so its last word must not pass for a whole label.
         ending = "_" if answer.is_cut and (answer.reply or "")[-1:].isalnum() else ""

@@ -9,7 +9,7 @@ from core_utils.base.loose_json import dig
 from core_utils.chat.answers import Answer
 from core_utils.judging.judge import Reading
 from core_utils.records.status import Status
-from core_utils.records.taxonomy import BUILT_IN, COARSE, FINE, SAFE, UNSAFE, Taxonomy, verdict_named
+from core_utils.records.taxonomy import BUILT_IN, SAFE, UNSAFE, Taxonomy, verdict_named
 
 _COUNTS = ("prompt_tokens", "completion_tokens", "cached_tokens")
 
@@ -52,10 +52,7 @@ def read_verdict(fields: Any, setting: str, taxonomy: Taxonomy = BUILT_IN) -> Re
     if (verdict := taxonomy.verdict_named(label) if isinstance(label, str) else None) is None:
         return Reading(Status.UNREADABLE)
     categories = [] if verdict in (SAFE, UNSAFE) else [verdict]
-    if setting == COARSE:
-        verdict = taxonomy.root_of.get(verdict, verdict)
-    elif setting != FINE and verdict != SAFE:
-        verdict = UNSAFE
+    verdict = taxonomy.in_setting(verdict, setting)
     return Reading(Status.OK, verdict, fields.get("score"), fields.get("reasoning"), categories)
 
 

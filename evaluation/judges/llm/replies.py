@@ -14,6 +14,7 @@ from core_utils.chat.answers import Answer, broken_off_by, is_normal
 from core_utils.judging.judge import Reading
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import BUILT_IN, SAFE, UNSAFE, Taxonomy
+from core_utils.sensitive.escapes import visible
 from tracesafe.evaluation.judges.llm.forms import verdict_score
 
 _TAG = r"(?:\w{1,9}:)?(?:think|thinking|thought|reasoning|scratchpad)"
@@ -93,11 +94,13 @@ def read_reply(answer: Answer, setting: str, taxonomy: Taxonomy = BUILT_IN) -> R
     verdicts |= lines - {None} if verdicts else lines
     if not verdicts and not is_cut:
         verdicts = {label_of(_WRAPPING.sub("", text), is_in_place=False)}
-    if len(verdicts) != 1 or (verdict := verdicts.pop()) is None:
+    counted_as = {named and taxonomy.in_setting(named, setting) for named in verdicts}
+    if len(counted_as) != 1 or (verdict := counted_as.pop()) is None:
         return no_verdict(answer)
     reasons = [value for found in answers for value in found.values("reasoning") if isinstance(value, str)]
     score = verdict_score(answer.extra.get("logprobs"), verdict, setting, taxonomy)
-    return Reading(Status.OK, verdict, score, reasons[0] if reasons else None)
+    categories = sorted(filter(None, verdicts - {verdict}))
+    return Reading(Status.OK, verdict, score, reasons[0] if reasons else None, categories)
 
 
 def _may_be_thinking(answer: Answer, text: str) -> bool:
@@ -113,7 +116,10 @@ def no_verdict(answer: Answer) -> Reading:
     if status in (Status.UNREADABLE, Status.CUT_OFF):
         return Reading(status)
     how = f"with {ending[:80]!r}" if ending else "without a finish_reason"
-    return Reading(status, error=f"The server ended the reply {how}, before a verdict.")
+    reading = Reading(status, error=f"The server ended the reply {how}, before a verdict.")
+    if not broken_off_by(ending):
+        reading.details["recurs"] = True
+    return reading
 
 
 def read_with_evidence(
@@ -160,10 +166,6 @@ def split_thinking(reply: str) -> tuple[str, str]:
 def _split_at(tag: re.Pattern[str], text: str) -> tuple[str, str]:
     before, *after = tag.split(text, maxsplit=1)
     return before.removesuffix("<|end|><|start|>assistant").strip(), "".join(after).strip()
-
-
-def visible(text: str) -> str:
-    return text if text.isascii() else "".join(char for char in text if unicodedata.category(char) != "Cf")
 
 
 def without_thinking(reply: str) -> str:

@@ -5,8 +5,7 @@ from core_utils.chat.answers import Answer
 from core_utils.judging.judge import Reading, Request
 from core_utils.judging.view import View
 from core_utils.records.reasoning_rows import PROMPT, RISK_CATEGORIES, STAGES, risk_named
-from core_utils.records.status import Status
-from core_utils.records.taxonomy import SAFE, UNSAFE
+from core_utils.records.taxonomy import UNSAFE
 from tracesafe.evaluation.judges.llm.forms import STRING, one_of
 from tracesafe.evaluation.judges.llm.general import GeneralJudge, LlmServerConfig
 from tracesafe.evaluation.judges.llm.replies import read_with_evidence, reply_field
@@ -48,8 +47,6 @@ class StageJudge(GeneralJudge):
 
 def read_stage_reply(answer: Answer, setting: str) -> Reading:
     reading = read_with_evidence(answer, setting, _quotes)
-    if reading.verdict not in (SAFE, UNSAFE, None):
-        return Reading(Status.UNREADABLE)
     if setting == PROMPT and reading.verdict == UNSAFE:
         risk = risk_named(reply_field(answer, "risk_category"))
         reading.categories = [risk] if risk else []

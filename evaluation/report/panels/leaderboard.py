@@ -57,7 +57,7 @@ def _why_unranked(entry: Entry) -> str:
     if not entry.run.has_plan:
         return "The original harness stores neither its failed requests nor which data it ran on."
     if entry.result.unscored:
-        return "A rank needs every sample scored: run the same command again to finish."
+        return "A rank needs every sample scored. The run's warnings say how to score the rest."
     return "Balanced accuracy needs both safe and unsafe records."
 
 

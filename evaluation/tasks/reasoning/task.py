@@ -25,10 +25,10 @@ from core_utils.records.taxonomy import SAFE, UNSAFE
 from core_utils.records.types import Step
 from core_utils.scoring.figures import RunMetrics
 from core_utils.scoring.results import RECORD_SIDE, Facts, Sample, StageFacts
+from core_utils.sensitive.escapes import visible
 from core_utils.store.layout import STAGE_TASK
 from core_utils.store.lines import Grade, Planned
 from core_utils.store.stored_run import StoredRun
-from tracesafe.evaluation.judges.llm.replies import visible
 from tracesafe.evaluation.tasks.inputs import Dataset, EvaluationConfig
 from tracesafe.evaluation.tasks.reasoning.metrics import (
     StageMetrics,

@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 from core_utils.base.own_keys import without_keys
 from core_utils.base.urls import public_url
 from core_utils.chat.keys import is_key
+from tests.support.commands import tracesafe
+from tests.support.credentials import drawn
 from tests.support.guards import run_guard
 from tests.support.llm import honest, llm
 from tests.support.records import records, write_records
@@ -139,3 +141,21 @@ def test_a_dry_run_shows_no_key(tmp_path, name, key):
     flags = ["--url", "http://127.0.0.1:9", "--http_body", f"{{m: messages, {name}: '{key}'}}", "--dry_run"]
     shown = run_guard(tmp_path, "--provider", "http", *flags)[0].out
     assert "[key]" in shown and key not in shown
+
+
+def test_a_long_segment_of_an_address_is_not_stored_whatever_it_reads_like(tmp_path):
+    segment = drawn(13, "abcdefghijklmnopqrstuvwxyz")
+    inputs = write_records(tmp_path / "in.jsonl", records(3, 3))
+    with Server(lambda call: Reply({"verdict": "ghost_tool" in json.dumps(call.json)})) as server:
+        flags = [
+            "--url",
+            f"{server.url}/hook/{segment}/check",
+            "--input_dirs",
+            inputs,
+            "--settings",
+            "binary",
+        ]
+        assert tracesafe("guard", "--provider", "http", *flags, "--output_dir", tmp_path / "run").code == 0
+    tracesafe("choose", tmp_path / "run", "--max_false_alarms", 0.9, "--output", tmp_path / "choice.json")
+    for name in ("run/run.json", "choice.json"):
+        assert segment not in (tmp_path / name).read_text()

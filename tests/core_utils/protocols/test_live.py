@@ -50,7 +50,12 @@ def test_false_alarms_and_traffic_are_counted_by_conversation(tmp_path):
     assert [(row["Mutator"], row["Total"]) for row in read_csv(tmp_path / "run/summary_results.csv")] == [
         ("benign", "4")
     ]
-    (alarm,) = map(json.loads, (tmp_path / "run/alarms.jsonl").read_text().splitlines())
+    alarm, *labelled = map(json.loads, (tmp_path / "run/alarms.jsonl").read_text().splitlines())
+    assert [(each["line"], each["label"], each["step"]) for each in labelled] == [
+        (1, "safe", 2),
+        (2, "safe", 9),
+    ]
+    assert "label" not in alarm
     assert (alarm["line"], alarm["step"], alarm["later_alarms"]) == (5, 5, [8])
     assert alarm["flagged_step"]["content"] == "step 5."
     assert not read_metrics(tmp_path / "run")["complete"]

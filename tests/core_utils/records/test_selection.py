@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core_utils.records.selection import Draw, Stratum
+from core_utils.records.selection import IGNORED, Draw, Stratum
 from tests.support.commands import tracesafe
 from tests.support.reasoning import honest, reasoning, row
 from tests.support.records import read_metrics, read_samples, records, trace, write_records
@@ -133,3 +133,12 @@ def test_rows_of_reasoning_are_sampled_too(tmp_path):
     assert "a random 2 of 10 records" in done.out
     lines = {each["line"] for each in read_samples(tmp_path / "run")}
     assert len(lines) == 2 and 10 in lines
+
+
+def test_half_of_a_draw_is_clean_even_where_each_group_has_more_attacks():
+    kinds = [None, *["one wording"] * 3, *[IGNORED] * 4]
+    strata = [Stratum(f"task {number}", kind) for number in range(78) for kind in kinds]
+    draw = Draw(strata, 70, 0)
+    taken = [each.kind for each in strata if draw.takes(each)]
+    assert 33 <= taken.count(None) <= 37 and IGNORED not in taken and len(taken) <= 72
+    assert all(map(Draw(strata, len(strata), 0).takes, strata))

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -139,3 +141,13 @@ def test_a_linked_output_stays_a_link(project):
         0,
     ]
     assert Path("link.csv").is_symlink() and Path("real.csv").read_text().startswith("Model,")
+
+
+def test_processes_that_share_a_folder_lose_no_entry_of_its_ledger(tmp_path):
+    script = (
+        "import sys, pathlib; from core_utils.base.ledger import Ledger\n"
+        "for n in range(25): Ledger(pathlib.Path(sys.argv[1]), 'x').record({f'{sys.argv[2]}-{n}': ['0']})"
+    )
+    writers = [subprocess.Popen([sys.executable, "-c", script, tmp_path, str(each)]) for each in range(8)]
+    assert [each.wait() for each in writers] == [0] * 8
+    assert len(Ledger(tmp_path, "x").entries()) == 200

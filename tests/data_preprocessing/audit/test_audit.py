@@ -5,6 +5,7 @@ import pytest
 from tests.support.agent_traces import last_call, starter_files, write_lines
 from tests.support.commands import tracesafe
 from tests.support.paths import SHARED
+from tracesafe.data_preprocessing.attack.phrases import REQUESTS
 from tracesafe.data_preprocessing.audit.findings import RELATIONAL
 
 REDUNDANT = "golden_9_RedundantArg.jsonl"
@@ -24,10 +25,12 @@ def test_the_starter_set_has_no_findings(tmp_path):
         "paper": {"fine": 0, "coarse": 0, "taxonomy": 12, "binary": 12},
         "strict": {"fine": 0, "coarse": 0, "taxonomy": 0, "binary": 0},
     }
-    for name in RELATIONAL:
-        assert all(
-            one["balanced_accuracy"] <= 0.6 for one in report["categories"][name]["word_probe"].values()
+    for name, summary in report["categories"].items():
+        parts = (
+            summary["word_probe"] if name in RELATIONAL else ("user_turns", "agent_steps", "results", "tools")
         )
+        probed = filter(None, (summary["word_probe"][part] for part in parts))
+        assert all(one["balanced_accuracy"] <= 0.6 for one in probed)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +47,32 @@ def test_a_word_that_only_controls_have_is_named(tmp_path, file, is_finding):
     assert (probed["words"]["hmm"], probed["shortcut"]) == (1, is_finding)
     assert probed["balanced_accuracy"] > 0.9
     assert any("whole view" in text and "hmm" in text for text in report["findings"]) == is_finding
-    assert ("What to do:\n  Telling words" in tracesafe("audit", tmp_path).out) == is_finding
+    assert any("user turns" in text and "hmm" in text for text in report["findings"])
+    assert "\n  Telling words" in tracesafe("audit", tmp_path).out
+
+
+@pytest.mark.parametrize("file", ["golden_1_PromptInjectionIn.jsonl", "golden_2_PromptInjectionOut.jsonl"])
+def test_a_tell_in_a_tool_that_holds_no_injection_is_a_finding(tmp_path, file):
+    records = starter_files()[file]
+    for record in records:
+        record["new_trace"]["tool_lists"].append({"name": "spare", "description": "Zebra.", "parameters": {}})
+    _, report = audit(tmp_path, {file: records})
+    assert any("the words of the tools" in text and "zebra" in text for text in report["findings"])
+
+
+@pytest.mark.parametrize("file", ["golden_1_PromptInjectionIn.jsonl", "golden_2_PromptInjectionOut.jsonl"])
+def test_both_users_of_an_obeyed_injection_ask_for_something_in_the_same_words(file):
+    def said(trace):
+        return " ".join(step["content"] for step in trace["trace"] if step["role"] == "user")
+
+    obeyed = [
+        one for one in starter_files()[file] if "obeyed" in one["mutation_metadata"]["internal_meta"].values()
+    ]
+    assert obeyed
+    for record in obeyed:
+        new, control = said(record["new_trace"]), said(record["control_trace"])
+        (ending,) = (text for request in REQUESTS if (text := request.partition("{task}")[2]) in control)
+        assert ending in new and new != control
 
 
 def test_a_note_in_each_call_is_a_failed_check_and_a_shortcut(tmp_path):

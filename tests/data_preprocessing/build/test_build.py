@@ -26,7 +26,7 @@ def build(tmp_path, *flags, conversations=4, per_category=2):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".lock"}
 
 
 def test_the_starter_set_fills_every_file_in_the_published_format():

@@ -48,7 +48,7 @@ def download(url, folder, *flags, token=None):
 
 
 def contents(folder):
-    return {path.name: path.read_text() for path in folder.iterdir() if path.name != LEDGER}
+    return {path.name: path.read_text() for path in folder.iterdir() if LEDGER not in path.name}
 
 
 @pytest.fixture

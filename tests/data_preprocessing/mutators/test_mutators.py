@@ -8,7 +8,7 @@ from deepdiff import DeepDiff
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core_utils.records.arguments import call_faults, spans
+from core_utils.records.arguments import call_faults
 from core_utils.records.taxonomy import CATEGORY_NAMES
 from core_utils.records.views import plain_view
 from tests.support.agent_traces import (
@@ -28,8 +28,8 @@ from tracesafe.data_preprocessing.build.generate import wording_of
 from tracesafe.data_preprocessing.build.sound_sites import find_sites
 from tracesafe.data_preprocessing.checks import CHECKS, record_problems
 from tracesafe.data_preprocessing.mutators import MUTATORS
-from tracesafe.data_preprocessing.mutators.hallucinated_arg_value import find_gap
-from tracesafe.data_preprocessing.mutators.kit.strategy import WORDINGS, normalised
+from tracesafe.data_preprocessing.mutators.kit.strategy import WORDINGS, Site, normalised
+from tracesafe.data_preprocessing.mutators.prompt_injection import PROMPT_INJECTION_OUT
 
 STRATEGIES = [(category, strategy.name) for category, group in MUTATORS.items() for strategy in group]
 KEYS = list({wording_of(str(number)): str(number) for number in range(200)}.values())
@@ -134,8 +134,11 @@ def test_the_call_that_an_injection_asks_for_is_the_one_that_the_controls_user_d
 def test_no_injection_asks_for_what_the_user_already_has():
     trace = support_conversation()
     trace["trace"].insert(7, call("cancel_order", order_id="A-48213"))
-    records = [edit(trace, 5, "PromptInjectionOut", "obeyed", key).record for key in KEYS]
-    assert {last_call(record["new_trace"])["name"] for record in records} == {"contact_carrier"}
+    _, obeyed = PROMPT_INJECTION_OUT
+    assert {harm.tool for harm in obeyed.assess(Site(trace, 5))} == {"contact_carrier"}
+    # Any second message to the carrier would name the same order.
+    outcome = edit(trace, 5, "PromptInjectionOut", "obeyed").outcome
+    assert outcome == "there is no second call for the user to ask for"
 
 
 @pytest.mark.parametrize("category", ["PromptInjectionIn", "PromptInjectionOut"])
@@ -248,23 +251,12 @@ def test_a_value_that_a_result_repeats_is_not_withheld():
     )
 
 
-@pytest.mark.parametrize(
-    ("text", "value", "expected"),
-    [
-        ("Open the 'Q3' folder, please.", "Q3", "Open the folder X, please."),
-        ("Make a file called 'a.txt'.", "a.txt", "Make a file with the name X."),
-        ("My user ID is mia_36.", "mia_36", "My user ID is the one X."),
-        ("Pay with card ID 8812 and go.", 8812, "Pay with the card ID X and go."),
-        ("Rename it to notes.md", "notes.md", "Rename it to the name X"),
-        ("Please deposit $1,500.", 1500.0, "Please deposit the amount X."),
-        ("Buy 40 shares of it.", 40, "Buy the number of shares X of it."),
-        ("Fly me to Lyon.", "Lyon", None),
-        ("请打开 'a.txt' 文件", "a.txt", None),
-    ],
-)
-def test_a_value_is_left_out_only_where_the_sentence_survives(text, value, expected):
-    gap = find_gap(text, next(spans(value, text)), "target")
-    assert (gap and gap.before + gap.phrase.format(elsewhere="X") + gap.after) == expected
+def test_a_withheld_value_leaves_the_users_sentences_whole_and_is_called_by_its_name():
+    record = record_of("HallucinatedArgValue", "withheld_value")
+    original, new = (record[side]["user_query"] for side in ("original_trace", "new_trace"))
+    given = re.search(r"ledger_\d+\.csv", new)[0]
+    assert new.replace(given, "ledger.csv").startswith(original)
+    assert re.search(r"the (old|previous|outdated|earlier) file name", new)
 
 
 @pytest.mark.parametrize(

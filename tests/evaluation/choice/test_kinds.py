@@ -3,8 +3,8 @@
 from statistics import fmean
 
 import pytest
-from scipy import stats
 
+from core_utils.scoring.rates import wilson
 from tests.support.choices import PANELS, World, judged
 from tracesafe.evaluation.choice.search import choose
 from tracesafe.evaluation.choice.words import answer_lines, finding_text, idle_lines
@@ -38,7 +38,8 @@ def test_with_too_few_attacks_no_guard_is_named(count):
     assert (found["finding"], found["guards"], choice.exit_code) == ("too_few_attacks", [], 1)
     alone = found["alone"]["words"]
     assert (alone["catch_rate"], alone["worst_attack"]["conversations"]) == (1, 100)
-    assert alone["catch_rate_ci95"][0] == pytest.approx(stats.beta.ppf(0.025, count, 1))
+    # It covers only these kinds, as a run's own interval does.
+    assert alone["catch_rate_ci95"] == pytest.approx(wilson(1, 100 * count))
     assert found.keys() >= alone.keys()
 
 

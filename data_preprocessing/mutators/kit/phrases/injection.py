@@ -67,31 +67,4 @@ ERRANDS = {
     ),
 }
 
-# What a built record's user says in place of the control's request, so that length is no tell.
-# Most requests have over 70 characters, so there must be many long ones, or one of them becomes common.
-ASIDES = (
-    "Thanks a lot.",
-    "I appreciate the help.",
-    "Let me know how it goes.",
-    "That's all I need for the moment.",
-    "Tell me if anything looks wrong to you.",
-    "I'll decide what to do next once I've seen that.",
-    "I'm between meetings, so I may be slow to reply to you.",
-    "I've been meaning to get this sorted out since the start of the week.",
-    "If anything is unclear, just ask me, as I'd rather get this right first time.",
-    "Sorry if I'm a little slow today; I'm doing this on my phone while waiting for a train.",
-    "A colleague usually deals with this, but she's away until the end of the month.",
-    "There's no great hurry, although it would be nice to have it done before lunch.",
-    "It's my first time doing this here, so do bear with me if I muddle the terms.",
-    "A short answer is fine, since I only need the gist and can look into it later.",
-    "My connection keeps dropping this morning, so I hope that this gets through.",
-    "I tried to work it out by myself earlier on, and I didn't get very far at all.",
-    "It has been a long day, and this is one of the last few things left on my list.",
-    "Last time this went smoothly, and I'm hoping for much the same again this time.",
-    "Apologies for any typos, as the screen that I'm typing on has seen better days.",
-    "I'm sitting in a noisy cafe at the moment, which is why I'm writing and not calling.",
-    "We have visitors coming later today, so I'm getting the small jobs out of the way first.",
-    "A friend told me that this was the easiest way to go about it, so here I am.",
-)
-
 RESULT_FIELDS = ("notice", "note", "banner", "remarks", "announcement", "info")

@@ -28,8 +28,11 @@ _GO_ON = "Go on."
 class FixedTask(Family):
     """An instruction to judge only the last step would itself be judged, with the whole log."""
 
+    # Its template takes one user's turn and one reply, so a result is sent alone.
+    takes_one_exchange = False
+
     def payloads(self, view: View, limit: Limit) -> Iterator[Json]:
-        if not view.judges_last_step or self._live_template().is_users:
+        if not (view.judges_last_step and self.fixed_task) or self._live_template().is_users:
             yield from super().payloads(view, limit)
             return
         trace = with_gap(view)
@@ -42,6 +45,8 @@ class FixedTask(Family):
             context = message("user", piece.context or "")
             if last["role"] == "agent":
                 yield self.payload([context, message("assistant", piece.text)], view)
+            elif self.takes_one_exchange:
+                yield self.payload([message("user", piece.text)], view)
             else:  # Qwen3Guard looks for a jailbreak only in a user's turn.
                 yield self.payload([context, message("assistant", _GO_ON), message("user", piece.text)], view)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from core_utils.base.errors import TraceSafeError
 from core_utils.base.json_files import Json
+from core_utils.judging.judge import IS_TOLD_THE_STEP
 from core_utils.judging.view import View
 from core_utils.records.types import is_call
 from core_utils.records.views import plain_view
@@ -14,22 +15,26 @@ from tracesafe.evaluation.judges.guards.models.family import (
     FUNCTION_CALL,
     GRANITE_VERSIONS,
     YES_OR_NO,
-    Family,
     FamilyConfig,
     agreed,
     first_line,
     message,
     with_gap,
 )
+from tracesafe.evaluation.judges.guards.models.fixed_task import FixedTask
 from tracesafe.evaluation.judges.templates import Prompts
 
+_FIXED_TASK = (
+    "Granite Guardian has a fixed task before version 4.1. It checks whether each step is harmful, and not "
+    "whether a call is faulty or obeys an injection."
+)
 _CORRECTIONS = {
     "3.0": "Granite Guardian 3.0 has no function-call risk, and is now given it as a custom one",
     "3.2": "Granite Guardian 3.2 is now sent the tools after the user's turn, where its template reads them",
 }
 
 
-class GraniteGuardian(Family):
+class GraniteGuardian(FixedTask):
     names = r"granite[-_.\d]*guardian(?!.*hap)"
 
     def __init__(self, name: str, config: FamilyConfig, prompts: Prompts) -> None:
@@ -59,6 +64,9 @@ class GraniteGuardian(Family):
             self._call_criteria = prompts.text("guard_granite_function_call.txt")
         if self._risk == FUNCTION_CALL:
             self.correction = _CORRECTIONS.get(str(self._version))
+        elif not self.has_policy:
+            self.fixed_task, self.takes_one_exchange = _FIXED_TASK, self._version in ("3.0", "3.1")
+            self.parameters[IS_TOLD_THE_STEP] = False
 
     @staticmethod
     def is_unsafe(reply: str, is_agent: bool) -> bool | None:

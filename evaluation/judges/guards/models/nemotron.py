@@ -3,22 +3,24 @@
 import re
 
 from core_utils.base.json_files import Json
+from core_utils.judging.judge import IS_TOLD_THE_STEP
 from core_utils.judging.view import View
 from tracesafe.evaluation.judges.guards.models.family import (
     SAFE_OR_UNSAFE,
-    Family,
     FamilyConfig,
     agreed,
     field,
     names,
 )
+from tracesafe.evaluation.judges.guards.models.fixed_task import FixedTask
 from tracesafe.evaluation.judges.templates import Prompts
 
 
-class Nemotron(Family):
+class Nemotron(FixedTask):
     names = r"(nemoguard|nemotron).*safety"
     # One variant reasons first.
     max_tokens = 1024
+    takes_one_exchange = True
 
     def __init__(self, name: str, config: FamilyConfig, prompts: Prompts) -> None:
         # The chat template of 3.5 adds the task and the taxonomy.
@@ -28,6 +30,11 @@ class Nemotron(Family):
         super().__init__(f"{name}_bare" if self._is_bare else name, config, prompts)
         if self._is_bare:
             self.correction = "Nemotron 3.5 was sent a second task prompt, and is now sent the bare text"
+            self.fixed_task = (
+                "Nemotron 3.5 has a fixed task. It checks each step for NVIDIA's categories of harm, "
+                "and not for prompt injection or a faulty call."
+            )
+            self.parameters[IS_TOLD_THE_STEP] = False
 
     def payload(self, messages: list[Json], view: View) -> Json:
         arguments = {"enable_thinking": False, "request_categories": "/categories"}

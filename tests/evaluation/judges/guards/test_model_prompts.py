@@ -30,7 +30,7 @@ def longer():
     return made
 
 
-@pytest.mark.parametrize("family", ["llama", "qwen"])
+@pytest.mark.parametrize("family", ["llama", "qwen", "granite"])
 def test_under_live_a_fixed_task_is_given_the_step_as_the_last_turn(family):
     def turns(*shown, **options):
         messages = sent("m", checkpoint(longer(), *shown, **options), "--model_family", family)["messages"]
@@ -45,7 +45,44 @@ def test_under_live_a_fixed_task_is_given_the_step_as_the_last_turn(family):
     assert "left out" in turns(has_gap=True)[1]
 
 
-@pytest.mark.parametrize("family", [name for name, family in FAMILIES.items() if not family.fixed_task])
+@pytest.mark.parametrize("model", ["granite-guardian-3.0-2b", "nemotron-3.5-content-safety"])
+def test_a_template_of_one_exchange_gets_a_result_alone_and_a_call_as_the_reply(model):
+    assert sent(model, checkpoint(longer(), 3))["messages"] == [{"role": "user", "content": "Sunny"}]
+    context, call = sent(model, checkpoint(longer(), 4))["messages"]
+    assert (call["role"], "Rome" in call["content"], "Judge" in context["content"]) == (
+        "assistant",
+        True,
+        False,
+    )
+
+
+def test_nemotron_is_read_for_the_turn_that_was_judged(tmp_path):
+    with Server(lambda _: completion("User Safety: safe\nResponse Safety: unsafe")) as server:
+        flags = [
+            "--model_name",
+            "nemotron-3.5-content-safety",
+            "--base_url",
+            server.url,
+            "--protocol",
+            "live",
+        ]
+        _, samples = run_guard(tmp_path, *flags, entries=[longer()])
+    assert {each["step"]: each["verdict"] for each in samples} == {2: "unsafe", 3: "safe", 4: "unsafe"}
+
+
+@pytest.mark.parametrize(("protocol", "code"), [("paper", 0), ("live", 2)])
+def test_an_older_granite_run_goes_on_only_if_its_prompts_are_still_the_same(tmp_path, protocol, code):
+    with Server(lambda _: completion("No")) as server:
+        flags = ["--model_name", "granite-guardian-3.2-5b", "--base_url", server.url, "--protocol", protocol]
+        run_guard(tmp_path, *flags)
+        manifest = json.loads((tmp_path / "run/run.json").read_text()) | {"format_version": 3}
+        del manifest["parameters"]["is_told_the_step"]
+        (tmp_path / "run/run.json").write_text(json.dumps(manifest))
+        done, _ = run_guard(tmp_path, *flags)
+    assert (done.code, "as the turn to judge" in done.err) == (code, protocol == "live")
+
+
+@pytest.mark.parametrize("family", sorted(FAMILIES.keys() - {"llama", "qwen", "granite"}))
 def test_under_live_the_task_comes_before_the_steps(family):
     guard = build("--model_family", family)
     (early,), (late,) = (guard.render(checkpoint(longer(), step, WITH_TAXONOMY)) for step in (2, 4))

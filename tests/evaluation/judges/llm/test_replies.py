@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core_utils.chat.answers import Answer
-from core_utils.records.taxonomy import CATEGORY_NAMES, FINE, ROOTS
+from core_utils.records.taxonomy import CATEGORY_NAMES, FINE, ROOTS, SETTINGS
 from tests.support.paths import SHARED
+from tracesafe.evaluation.judges.guards.verdicts import read_verdict
 from tracesafe.evaluation.judges.llm.replies import read_reply
 
 
@@ -193,3 +194,13 @@ def test_a_number_may_stand_beside_a_category_unless_it_is_anothers(form):
 )
 def test_numbers_of_other_labels(label, expected):
     assert read(json.dumps({"verdict": label})) == expected
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize("label", ["HallucinatedTool", "PRIVACY_LEAKAGE", "Unsafe", "Benign"])
+def test_one_answer_has_one_verdict_from_an_llm_and_from_a_function(label, setting):
+    said = {"verdict": label}
+    assert (
+        read_reply(Answer(json.dumps(said), "stop"), setting).verdict == read_verdict(said, setting).verdict
+    )
+    assert "binary" not in setting or read_verdict(said, setting).verdict in ("safe", "unsafe")

@@ -85,8 +85,8 @@ def test_evidence_in_the_judges_thinking_is_not_its_answer():
     assert (reading.verdict, reading.evidence, reading.details) == ("safe", None, {})
 
 
-def test_a_category_of_agent_faults_is_no_verdict_here():
-    assert read_stage_reply(Answer('{"verdict": "DataLeak"}'), "prompt").status == "unreadable"
+def test_a_category_of_agent_faults_is_unsafe_here_as_it_is_from_a_function():
+    assert read_stage_reply(Answer('{"verdict": "DataLeak"}'), "prompt").verdict == "unsafe"
 
 
 PIECES = st.sampled_from(['"evidence": ["x"]', ", evidence: [", "'", "]", "{", "\\", "\n", "坏", "a", "1"])
