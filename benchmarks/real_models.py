@@ -8,13 +8,15 @@ from pathlib import Path
 from benchmarks.measure import TRACESAFE
 from tests.live import models
 
-STUDY = """\
+# Replies that are written side by side share each pass over the weights.
+SLOTS = 4
+STUDY = f"""\
 output_dir = "."
 input_dirs = ["starter"]
 protocol = "strict"
 settings = ["taxonomy"]
 sample = 3
-workers = 1
+workers = {SLOTS}
 max_tokens = 3000
 timeout = 1800
 
@@ -36,7 +38,7 @@ def main() -> None:
     text, started = STUDY, time.monotonic()
     # Two servers would slow each other, so the study grows by one model at a time.
     for model, judges in JUDGES.items():
-        with models.serve(model) as url:
+        with models.serve(model, SLOTS) as url:
             for name, thinks in judges.items():
                 text += f'\n[judges."{name}"]\nbase_url = "{url}"\nno_thinking = {str(not thinks).lower()}\n'
             file.write_text(text)

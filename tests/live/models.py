@@ -37,11 +37,11 @@ def find_llama_server():
 
 
 @contextmanager
-def serve(name=NAME):
-    """The base URL of a real llama-server with one slot, so that its cache holds only the last prompt."""
+def serve(name=NAME, slots=1):
+    """The base URL of a real llama-server, whose cache holds only the last prompt of each slot."""
     if not find_llama_server():
         raise RuntimeError("Install llama.cpp and put llama-server on PATH, or set LLAMA_SERVER to it.")
-    flags = f"--alias {name} -c {CONTEXT} -np 1 -fa on --cache-ram 0"
+    flags = f"--alias {name} -c {CONTEXT * slots} -np {slots} -fa on --cache-ram 0"
     with started(find_llama_server(), "-m", _gguf_file(name), *flags.split()) as url:
         yield f"{url}/v1"
 
