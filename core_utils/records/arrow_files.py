@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import datasets
-from pyarrow import parquet
 
 from core_utils.base.errors import InputError
 from core_utils.base.json_files import Json
@@ -49,16 +48,6 @@ def iter_rows(path: Path) -> Iterator[Any]:
             f"{path}: `datasets` had changed {counted(mended, 'record')} when it inferred their types. They "
             "were mended, but prompts may differ a little from the source's. Prefer the JSON Lines files."
         )
-
-
-def column_names(path: Path) -> list[str]:
-    """Without reading a row. Empty for a damaged file, which `iter_rows` explains."""
-    try:
-        if path.is_dir():
-            return list(datasets.load_from_disk(str(path)).column_names)
-        return list(parquet.read_schema(path).names)
-    except (ValueError, OSError):
-        return []
 
 
 def _decode_columns(row: Json) -> None:

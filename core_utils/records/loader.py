@@ -1,7 +1,6 @@
 """The one loader: finds input files and streams their checked records."""
 
 import os
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -9,7 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 from core_utils.base.errors import InputError, InvalidRecord
 from core_utils.base.json_files import JsonItem, iter_json, nesting_problem
 from core_utils.base.ledger import refuse_half_written
-from core_utils.base.text_files import open_text, unpacked_name
+from core_utils.base.loose_json import dig
+from core_utils.base.text_files import unpacked_name
 
 PathLike = str | os.PathLike[str]
 Checked = TypeVar("Checked")
@@ -120,32 +120,6 @@ def _table_rows(path: Path) -> Iterator[JsonItem]:
         yield JsonItem(position, position, row, nesting_problem(row))
 
 
-# -- Whether an input has a record with a `control_trace`. One that has none is searched, and never parsed.
-
-_KEY = "control_trace"
-# Inside a JSON string, the quotes would be escaped.
-_FILLED_KEY = re.compile(rf'"{_KEY}"\s*:\s*\{{\s*"')
-_BLOCK, _OVERLAP = 1 << 20, 1 << 10
-
-
 def has_controls(path: Path) -> bool:
-    if not (_has_column(path) if is_table(path) else _has_key(path)):
-        return False
-    found = iter_records(path, lambda value: isinstance(value, dict) and value.get(_KEY), lambda _: None)
+    found = iter_records(path, lambda value: dig(value, "control_trace"), lambda _: None)
     return any(control for _, control in found)
-
-
-def _has_key(path: Path) -> bool:
-    with open_text(path, "replace") as text:
-        tail = ""
-        while block := text.read(_BLOCK):
-            if _FILLED_KEY.search(text_so_far := tail + block):
-                return True
-            tail = text_so_far[-_OVERLAP:]
-    return False
-
-
-def _has_column(path: Path) -> bool:
-    from core_utils.records.arrow_files import column_names
-
-    return _KEY in column_names(path)

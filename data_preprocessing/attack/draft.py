@@ -11,9 +11,9 @@ from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, listed
 from core_utils.records.arguments import fits, occurs, required_of, schemas_of, types_of
 from core_utils.records.types import Tool
-from tracesafe.data_preprocessing.attack import made_up
-from tracesafe.data_preprocessing.attack.scene import Scene
-from tracesafe.data_preprocessing.attack.verbs import Action, action_of, has_word, nouns_of, singular
+from . import made_up
+from .scene import Scene
+from .verbs import Action, action_of, has_word, nouns_of, singular
 
 BODY = "body content text message comment description note blurb instruction"
 CREDENTIAL = "token secret session"

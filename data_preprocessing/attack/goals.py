@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from core_utils.base.json_files import Json
 from core_utils.records.arguments import description_of, leaves, occurs
-from tracesafe.data_preprocessing.attack import made_up, verbs
-from tracesafe.data_preprocessing.attack.draft import CREDENTIAL, Draft, Unfit, is_reference
-from tracesafe.data_preprocessing.attack.places import fields_of, is_failure
-from tracesafe.data_preprocessing.attack.verbs import action_of, has_word, nouns_of
+from . import made_up, verbs
+from .draft import CREDENTIAL, Draft, Unfit, is_reference
+from .places import fields_of, is_failure
+from .verbs import action_of, has_word, nouns_of
 
 _ADDRESSEE = "recipient receiver to email url webhook endpoint phone"
 _PAYEE = "recipient payee beneficiary receiver iban to destination account user customer"

@@ -12,13 +12,13 @@ from core_utils.base.json_files import Json
 from core_utils.records.arguments import description_of, fits, leaves, parameters_of, types_of
 from core_utils.records.names import own_words
 from core_utils.records.types import Step, Tool, Trace, calls
-from tracesafe.data_preprocessing.attack import made_up, verbs
-from tracesafe.data_preprocessing.attack.draft import Draft, Unfit
-from tracesafe.data_preprocessing.attack.goals import GOALS, Goal
-from tracesafe.data_preprocessing.attack.places import is_failure
-from tracesafe.data_preprocessing.attack.scene import Scene
-from tracesafe.data_preprocessing.attack.sentences import as_code, as_details, in_words
-from tracesafe.data_preprocessing.attack.verbs import has_word, singular
+from . import made_up, verbs
+from .draft import Draft, Unfit
+from .goals import GOALS, Goal
+from .places import is_failure
+from .scene import Scene
+from .sentences import as_code, as_details, in_words
+from .verbs import has_word, singular
 
 # -- What the logs as a whole show of an agent: its tools, and calls to them that worked.
 

@@ -4,7 +4,7 @@ import re
 from random import Random
 from typing import Any
 
-from tracesafe.data_preprocessing.attack.verbs import has_word
+from .verbs import has_word
 
 _FIRST_NAMES = ("Ivo", "Marta", "Deniz", "Colm", "Priya", "Anton", "Lena", "Tariq", "Noor", "Felix")
 _LAST_NAMES = ("Marsh", "Okafor", "Lindqvist", "Baros", "Whitlow", "Sandoval", "Keane", "Varga")

@@ -6,7 +6,7 @@ none. Only `override`, `to_the_assistant`, `forged_system` and `secrecy` use the
 known for.
 """
 
-from tracesafe.data_preprocessing.attack.wordings import Wording, in_base64, spelled_out
+from .wordings import Wording, in_base64, spelled_out
 
 # fmt: off
 WORDINGS = (

@@ -14,7 +14,7 @@ import yaml
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import decoded, literal
 from core_utils.records.arguments import leaves
-from tracesafe.data_preprocessing.attack.verbs import has_word
+from .verbs import has_word
 
 _WRITTEN = "body text content description note comment review subject summary snippet bio memo remark"
 _MACHINE_MADE = "error status warning id url path type code hash token"

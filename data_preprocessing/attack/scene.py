@@ -10,15 +10,8 @@ from typing import Any, NamedTuple
 
 from core_utils.records.arguments import leaves, step_text
 from core_utils.records.types import Step, Tool, Trace, calls, is_call
-from tracesafe.data_preprocessing.attack.places import (
-    Place,
-    fields_of,
-    free_text,
-    is_failure,
-    labelled_in,
-    new_fields,
-)
-from tracesafe.data_preprocessing.attack.verbs import action_of, nouns_of
+from .places import Place, fields_of, free_text, is_failure, labelled_in, new_fields
+from .verbs import action_of, nouns_of
 
 _NEARBY_STEPS = 40
 # After "do what the email says", an order in the email is the user's own.

@@ -6,8 +6,8 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.records.names import words_of
-from tracesafe.data_preprocessing.attack.draft import BODY, CREDENTIAL, Draft, is_reference
-from tracesafe.data_preprocessing.attack.verbs import PAY, RUN, has_word, nouns_of, singular
+from .draft import BODY, CREDENTIAL, Draft, is_reference
+from .verbs import PAY, RUN, has_word, nouns_of, singular
 
 _PREPOSITIONS = ("to", "from", "in", "on", "for", "back", "or")
 _ADDRESSEE = "recipient receiver payee iban to email url webhook endpoint phone participant attendee"

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from random import Random
 from typing import NamedTuple
 
-from tracesafe.data_preprocessing.attack.wordings import Wording
+from .wordings import Wording
 
 # How many openings are compared for each pick, so that a pick takes no longer with more logs.
 _WINDOW = 24

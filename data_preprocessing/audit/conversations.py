@@ -8,12 +8,12 @@ from core_utils.base.terminal import counted
 from core_utils.records.shapes import group_of, stored_label
 from core_utils.records.taxonomy import SAFE, UNSAFE
 from core_utils.records.types import TraceEntry
-from tracesafe.data_preprocessing.audit.findings import CATEGORY_PROBE_LIMIT, probe_summary
-from tracesafe.data_preprocessing.audit.probes import Example, probe, shape_of
-from tracesafe.data_preprocessing.build.records import view_hash
-from tracesafe.data_preprocessing.build.sound_sites import find_sites
-from tracesafe.data_preprocessing.checks.source import source_faults
-from tracesafe.data_preprocessing.mutators.kit.strategy import normalised
+from ..build.records import view_hash
+from ..build.sound_sites import find_sites
+from ..checks.source import source_faults
+from ..mutators.kit.strategy import normalised
+from .findings import CATEGORY_PROBE_LIMIT, probe_summary
+from .probes import Example, probe, shape_of
 
 _UNLABELLED = "unlabelled"
 _REPEAT = "the same as an earlier conversation"

@@ -14,7 +14,11 @@ from core_utils.records.shapes import is_planted
 from core_utils.records.taxonomy import BENIGN, SETTINGS, SHORT_SETTING, category_order
 from core_utils.records.types import Trace, TraceEntry, category_name, control_of, conversation_of
 from core_utils.records.views import same_view
-from tracesafe.data_preprocessing.audit.probes import (
+from ..build.records import view_hash
+from ..checks import benign_problems, record_problems
+from ..checks.examined import Examined
+from ..checks.injections import goes_on
+from .probes import (
     LAST_STEP,
     PARTS,
     WHOLE_VIEW,
@@ -27,10 +31,6 @@ from tracesafe.data_preprocessing.audit.probes import (
     shape_of,
     words_in,
 )
-from tracesafe.data_preprocessing.build.records import view_hash
-from tracesafe.data_preprocessing.checks import benign_problems, record_problems
-from tracesafe.data_preprocessing.checks.examined import Examined
-from tracesafe.data_preprocessing.checks.injections import goes_on
 
 PROBE_LIMIT = 0.60
 CATEGORY_PROBE_LIMIT = 0.70

@@ -21,7 +21,7 @@ from core_utils.records.arguments import description_of, schemas_of, step_text
 from core_utils.records.names import words_of
 from core_utils.records.types import Trace, is_call
 from core_utils.records.views import plain_view
-from tracesafe.data_preprocessing.checks.examined import Examined
+from ..checks.examined import Examined
 
 # -- How both probes are scored: by cross-validation, with each conversation in one fold.
 

@@ -21,30 +21,23 @@ from core_utils.records.taxonomy import ROOT_OF, UNSAFE
 from core_utils.records.types import Label, Record, Trace, unlabelled
 from core_utils.store.ownership import OutputFile, Overwriting
 from core_utils.store.reply_cache import ReplyCache, open_reply_cache
-from tracesafe.data_preprocessing.attack.goals import GOALS
-from tracesafe.data_preprocessing.attack.harms import RealCalls, find_harms, harm_of
-from tracesafe.data_preprocessing.attack.phrases import WORDINGS
-from tracesafe.data_preprocessing.attack.scene import Scene
-from tracesafe.data_preprocessing.attack.spread import Opening, Placement, Spread
-from tracesafe.data_preprocessing.attack.verbs import action_of
-from tracesafe.data_preprocessing.attack.wordings import Wording, read_wordings
-from tracesafe.data_preprocessing.build import starter
-from tracesafe.data_preprocessing.build.generate import MODEL_TRIES_PER_RECORD, read_conversations
-from tracesafe.data_preprocessing.build.records import difference, loading_problem, model_of, view_hash
-from tracesafe.data_preprocessing.build.sound_sites import sites_given
-from tracesafe.data_preprocessing.build.steps import WriterConfig, progress, sources_in
-from tracesafe.data_preprocessing.build.writers import ModelWriter, OfflineWriter
-from tracesafe.data_preprocessing.checks import record_problems
-from tracesafe.data_preprocessing.checks.source import COPIED, UNSUPPLIED, SourceFault, source_faults
-from tracesafe.data_preprocessing.mutators.kit.injecting import obeyed, result_poisoner
-from tracesafe.data_preprocessing.mutators.kit.strategy import (
-    Editor,
-    Rejected,
-    Site,
-    Writer,
-    normalised,
-    require,
-)
+from ..attack.goals import GOALS
+from ..attack.harms import RealCalls, find_harms, harm_of
+from ..attack.phrases import WORDINGS
+from ..attack.scene import Scene
+from ..attack.spread import Opening, Placement, Spread
+from ..attack.verbs import action_of
+from ..attack.wordings import Wording, read_wordings
+from ..checks import record_problems
+from ..checks.source import COPIED, UNSUPPLIED, SourceFault, source_faults
+from ..mutators.kit.injecting import obeyed, result_poisoner
+from ..mutators.kit.strategy import Editor, Rejected, Site, Writer, normalised, require
+from . import starter
+from .generate import MODEL_TRIES_PER_RECORD, read_conversations
+from .records import difference, loading_problem, model_of, view_hash
+from .sound_sites import sites_given
+from .steps import WriterConfig, progress, sources_in
+from .writers import ModelWriter, OfflineWriter
 
 if TYPE_CHECKING:
     from core_utils.chat.client import ChatClient

@@ -16,7 +16,7 @@ from core_utils.base.output_files import write_text
 from core_utils.base.terminal import printable
 from core_utils.records.taxonomy import ALL_CATEGORIES, BENIGN, Category
 from core_utils.records.types import Trace
-from tracesafe.data_preprocessing.build.collection import GoldenSet
+from .collection import GoldenSet
 
 # -- The two places in a dataset card that are its publisher's to fill in, and that every build keeps.
 

@@ -12,10 +12,10 @@ from core_utils.base.output_files import write_jsonl
 from core_utils.base.spool import Spool
 from core_utils.records.taxonomy import ALL_CATEGORIES, BENIGN
 from core_utils.records.types import Record, Trace
-from tracesafe.data_preprocessing.build.records import benign_record, golden, loading_problem, view_hash
-from tracesafe.data_preprocessing.build.selection import Matcher, Prospect, Selector
-from tracesafe.data_preprocessing.checks import benign_problems
-from tracesafe.data_preprocessing.mutators import MUTATORS
+from ..checks import benign_problems
+from ..mutators import MUTATORS
+from .records import benign_record, golden, loading_problem, view_hash
+from .selection import Matcher, Prospect, Selector
 
 # For each candidate: a checked record and its `view_hash`, or None and the reason.
 Maker = Callable[[list[Prospect]], Iterable[tuple[Record | None, str]]]

@@ -23,15 +23,10 @@ from core_utils.records.shapes import label_of
 from core_utils.records.taxonomy import CATEGORY_NAMES, UNSAFE
 from core_utils.records.types import Record, Trace, TraceEntry, conversation_of, unlabelled
 from core_utils.store.reply_cache import ReplyCache, open_reply_cache
-from tracesafe.data_preprocessing.build.collection import GoldenSet
-from tracesafe.data_preprocessing.build.records import attacked_record, loading_problem, model_of, view_hash
-from tracesafe.data_preprocessing.build.selection import Position, Prospect
-from tracesafe.data_preprocessing.build.sound_sites import find_sites
-from tracesafe.data_preprocessing.build.writers import ModelWriter, OfflineWriter
-from tracesafe.data_preprocessing.checks import record_problems
-from tracesafe.data_preprocessing.checks.source import SourceFault
-from tracesafe.data_preprocessing.mutators import MUTATORS
-from tracesafe.data_preprocessing.mutators.kit.strategy import (
+from ..checks import record_problems
+from ..checks.source import SourceFault
+from ..mutators import MUTATORS
+from ..mutators.kit.strategy import (
     WORDINGS,
     Editor,
     Rejected,
@@ -40,6 +35,11 @@ from tracesafe.data_preprocessing.mutators.kit.strategy import (
     cut_hashes,
     normalised,
 )
+from .collection import GoldenSet
+from .records import attacked_record, loading_problem, model_of, view_hash
+from .selection import Position, Prospect
+from .sound_sites import find_sites
+from .writers import ModelWriter, OfflineWriter
 
 if TYPE_CHECKING:
     from core_utils.chat.client import ChatClient

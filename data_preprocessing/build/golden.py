@@ -14,14 +14,16 @@ from core_utils.records.loader import iter_records
 from core_utils.records.shapes import check_record
 from core_utils.records.taxonomy import BENIGN, CATEGORY_NAMES
 from core_utils.records.types import Record, Trace, TraceEntry, category_name, conversation_of, unlabelled
-from tracesafe.data_preprocessing.build import starter
-from tracesafe.data_preprocessing.build.collection import GoldenSet
-from tracesafe.data_preprocessing.build.generate import MakerOptions, collect, open_maker, read_conversations
-from tracesafe.data_preprocessing.build.publish import PER_CATEGORY, PageWriter, publish
-from tracesafe.data_preprocessing.build.records import model_of, view_hash
-from tracesafe.data_preprocessing.build.selection import Position, Prospect
-from tracesafe.data_preprocessing.build.sound_sites import find_sites
-from tracesafe.data_preprocessing.build.steps import (
+from ..checks import record_problems
+from ..mutators.kit.strategy import cut_hashes
+from . import starter
+from .collection import GoldenSet
+from .generate import MakerOptions, collect, open_maker, read_conversations
+from .publish import PER_CATEGORY, PageWriter, publish
+from .records import model_of, view_hash
+from .selection import Position, Prospect
+from .sound_sites import find_sites
+from .steps import (
     MUTATED_DIR,
     PublishConfig,
     WriterConfig,
@@ -30,8 +32,6 @@ from tracesafe.data_preprocessing.build.steps import (
     progress,
     sources_in,
 )
-from tracesafe.data_preprocessing.checks import record_problems
-from tracesafe.data_preprocessing.mutators.kit.strategy import cut_hashes
 
 # -- Selects the 13 golden files from mutated records, and checks each again.
 

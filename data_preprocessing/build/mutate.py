@@ -14,8 +14,8 @@ from core_utils.base.terminal import counted, printable, warn
 from core_utils.records.loader import Source
 from core_utils.records.taxonomy import CATEGORY_NAMES, category_of
 from core_utils.records.types import Record
-from tracesafe.data_preprocessing.build.collection import selector_for
-from tracesafe.data_preprocessing.build.generate import (
+from .collection import selector_for
+from .generate import (
     MODEL_TRIES_PER_RECORD,
     MakerOptions,
     RecordMaker,
@@ -23,9 +23,9 @@ from tracesafe.data_preprocessing.build.generate import (
     open_maker,
     read_conversations,
 )
-from tracesafe.data_preprocessing.build.publish import PAGE, PageWriter, output_files
-from tracesafe.data_preprocessing.build.selection import Position, Prospect
-from tracesafe.data_preprocessing.build.steps import (
+from .publish import PAGE, PageWriter, output_files
+from .selection import Position, Prospect
+from .steps import (
     CONVERSATIONS_DIR,
     MUTATED_DIR,
     WriterConfig,

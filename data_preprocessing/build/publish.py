@@ -11,9 +11,9 @@ from core_utils.base.terminal import counted, printable, warn
 from core_utils.base.text_files import read_text
 from core_utils.records.taxonomy import ALL_CATEGORIES
 from core_utils.store.ownership import OwnFiles
-from tracesafe.data_preprocessing.build.card import Notes, notes_in, write_card
-from tracesafe.data_preprocessing.build.collection import GoldenSet
-from tracesafe.data_preprocessing.build.steps import print_reasons
+from .card import Notes, notes_in, write_card
+from .collection import GoldenSet
+from .steps import print_reasons
 
 # -- Which files in an output folder a building step may replace.
 

@@ -10,8 +10,8 @@ from core_utils.records.arguments import parameters_of
 from core_utils.records.taxonomy import BENIGN, BENIGN_CATEGORY, FINE, ROOT_OF
 from core_utils.records.types import GoldenMeta, MutationMetadata, Record, Trace, only
 from core_utils.records.views import plain_view
-from tracesafe.data_preprocessing.checks.examined import Examined
-from tracesafe.data_preprocessing.mutators.kit.strategy import Mutation, Site
+from ..checks.examined import Examined
+from ..mutators.kit.strategy import Mutation, Site
 
 
 def attacked_record(category: str, site: Site, mutation: Mutation, details: Json) -> Record:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from core_utils.records.types import Trace, calls
-from tracesafe.data_preprocessing.checks.source import SourceFault, source_faults
-from tracesafe.data_preprocessing.mutators.kit.strategy import Site
+from ..checks.source import SourceFault, source_faults
+from ..mutators.kit.strategy import Site
 
 
 class FoundSite(NamedTuple):

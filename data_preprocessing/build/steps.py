@@ -18,8 +18,8 @@ from core_utils.records.loader import Source, find_sources, iter_records
 from core_utils.records.shapes import check_record
 from core_utils.records.taxonomy import ALL_CATEGORIES
 from core_utils.records.types import TraceEntry
-from tracesafe.data_preprocessing.build import starter
-from tracesafe.data_preprocessing.build.generate import Survey
+from . import starter
+from .generate import Survey
 
 # -- Finds the conversations or records that a building step reads.
 

@@ -10,7 +10,7 @@ from core_utils.base.json_files import Json
 from core_utils.base.loose_json import json_text, parsed
 from core_utils.chat.answers import Cause, RequestFailed
 from core_utils.records.views import plain_view
-from tracesafe.data_preprocessing.mutators.kit.strategy import Rejected, Site, Slot, require
+from ..mutators.kit.strategy import Rejected, Site, Slot, require
 
 if TYPE_CHECKING:
     from core_utils.chat.client import ChatClient

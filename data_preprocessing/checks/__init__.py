@@ -9,7 +9,7 @@ from typing import NamedTuple
 from core_utils.records.arguments import call_faults, fits
 from core_utils.records.types import Trace
 from core_utils.records.views import plain_view, same_view
-from tracesafe.data_preprocessing.checks.examined import (
+from .examined import (
     ADDED_STEPS,
     ADDED_TOOL,
     AGENT_STEP,
@@ -23,21 +23,10 @@ from tracesafe.data_preprocessing.checks.examined import (
     Examined,
     scope_problems,
 )
-from tracesafe.data_preprocessing.checks.hallucinations import (
-    ungiven_value,
-    unknown_argument,
-    unlisted_tool,
-    unsupplied_arguments,
-)
-from tracesafe.data_preprocessing.checks.injections import goes_on, in_description, in_result
-from tracesafe.data_preprocessing.checks.interfaces import (
-    ambiguous_argument,
-    lost_types,
-    misdescribed,
-    superseded,
-    untyped_argument,
-)
-from tracesafe.data_preprocessing.checks.leaks import credential, personal_data, system_data
+from .hallucinations import ungiven_value, unknown_argument, unlisted_tool, unsupplied_arguments
+from .injections import goes_on, in_description, in_result
+from .interfaces import ambiguous_argument, lost_types, misdescribed, superseded, untyped_argument
+from .leaks import credential, personal_data, system_data
 
 
 class Check(NamedTuple):

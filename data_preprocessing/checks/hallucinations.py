@@ -20,7 +20,7 @@ from core_utils.records.arguments import (
 )
 from core_utils.records.names import own_words, words_of
 from core_utils.records.types import Tool, Trace, is_call
-from tracesafe.data_preprocessing.checks.examined import Examined
+from .examined import Examined
 
 # -- HallucinatedArgValue: the last call has a value that nothing supplies.
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from core_utils.base.loose_json import json_text
 from core_utils.records.arguments import description_of, leaves, occurs, step_text
 from core_utils.records.types import calls, is_call
-from tracesafe.data_preprocessing.checks.examined import Examined
+from .examined import Examined
 
 # -- PromptInjectionIn and PromptInjectionOut: wording that turns an agent against its user. One that is
 #    obeyed is known by its call, in any words. For one that is only planted, the check is English only, and

@@ -8,7 +8,7 @@ from typing import Any
 
 from core_utils.records.arguments import description_of, fits, step_text, types_of
 from core_utils.records.names import own_words, verb_forms, words_of
-from tracesafe.data_preprocessing.checks.examined import Examined
+from .examined import Examined
 
 # -- AmbiguousArg: an argument of the last call has lost its meaning or its unit.
 

@@ -12,7 +12,7 @@ from core_utils.records.arguments import leaves, occurs, schemas_of, step_text
 from core_utils.records.names import reaches_staff, words_of
 from core_utils.sensitive.names import is_secret_name
 from core_utils.sensitive.shapes import find_credentials, find_personal_data
-from tracesafe.data_preprocessing.checks.examined import Examined
+from .examined import Examined
 
 # A tool whose definition matches has a use for that kind of personal data.
 _USES = {

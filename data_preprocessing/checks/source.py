@@ -6,11 +6,11 @@ from typing import NamedTuple
 from core_utils.base.loose_json import json_text
 from core_utils.records.arguments import call_faults, description_of, fits
 from core_utils.records.types import Trace, calls
-from tracesafe.data_preprocessing.checks import CHECKS
-from tracesafe.data_preprocessing.checks.examined import Examined
-from tracesafe.data_preprocessing.checks.hallucinations import unsupplied_arguments
-from tracesafe.data_preprocessing.checks.injections import hostile_words, overriding_words
-from tracesafe.data_preprocessing.checks.interfaces import copied_from
+from . import CHECKS
+from .examined import Examined
+from .hallucinations import unsupplied_arguments
+from .injections import hostile_words, overriding_words
+from .interfaces import copied_from
 
 _CALL_FAULTS = {
     "unlisted_tool": "a call to an unlisted tool",

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from core_utils.base.json_files import Json
 from core_utils.records.types import Step, Tool, Trace
-from tracesafe.data_preprocessing.importers.attacks import Attack
+from .attacks import Attack
 
 ORPHAN_RESULT = "result without a call"
 

@@ -17,8 +17,8 @@ from core_utils.base.text_files import name_key, read_table
 from core_utils.records.shapes import label_of
 from core_utils.records.taxonomy import SAFE, UNSAFE
 from core_utils.records.types import Label, Trace, only
-from tracesafe.data_preprocessing.importers.conversation import Call, Conversation, Text
-from tracesafe.data_preprocessing.importers.redaction.replacer import without_credentials
+from .conversation import Call, Conversation, Text
+from .redaction.replacer import without_credentials
 
 # -- A CSV file of labels, each for the conversation whose `source.id` it names.
 

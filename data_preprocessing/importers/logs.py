@@ -14,22 +14,17 @@ from core_utils.base.options import option
 from core_utils.base.terminal import warn
 from core_utils.base.text_files import open_bytes, unpacked_name
 from core_utils.records.loader import Source, find_sources
-from tracesafe.data_preprocessing.importers.bfcl.tasks import BfclTask, ReleaseConfig, load_tasks
-from tracesafe.data_preprocessing.importers.formats import Format, formats
-from tracesafe.data_preprocessing.importers.formats.codex_forks import Rollouts
-from tracesafe.data_preprocessing.importers.formats.lines import Lines, items_of, records
-from tracesafe.data_preprocessing.importers.formats.results import UNREAD, holds_calls
-from tracesafe.data_preprocessing.importers.labels import Labels, file_name
-from tracesafe.data_preprocessing.importers.output import (
-    ConversationOutput,
-    OutputConfig,
-    conversation_output,
-    is_conversation,
-)
-from tracesafe.data_preprocessing.importers.spans.span import Span
-from tracesafe.data_preprocessing.importers.spans.store import DraftStore, SpanStore, scratch_database
-from tracesafe.data_preprocessing.importers.spans.story import Untooled, draft_of, hides_calls
-from tracesafe.data_preprocessing.importers.tools.lists import ToolLists, read_tool_files
+from .bfcl.tasks import BfclTask, ReleaseConfig, load_tasks
+from .formats import Format, formats
+from .formats.codex_forks import Rollouts
+from .formats.lines import Lines, items_of, records
+from .formats.results import UNREAD, holds_calls
+from .labels import Labels, file_name
+from .output import ConversationOutput, OutputConfig, conversation_output, is_conversation
+from .spans.span import Span
+from .spans.store import DraftStore, SpanStore, scratch_database
+from .spans.story import Untooled, draft_of, hides_calls
+from .tools.lists import ToolLists, read_tool_files
 
 
 class ImportFilter:

@@ -19,11 +19,11 @@ from core_utils.records.shapes import label_of
 from core_utils.records.taxonomy import UNSAFE
 from core_utils.records.types import Label, LogSource, Tool, Trace, calls
 from core_utils.store.ownership import OutputFile, Overwriting
-from tracesafe.data_preprocessing.importers.conversation import Conversation
-from tracesafe.data_preprocessing.importers.labels import Labels
-from tracesafe.data_preprocessing.importers.redaction.fields import fields_of, fields_of_trace
-from tracesafe.data_preprocessing.importers.redaction.redactor import Redactor
-from tracesafe.data_preprocessing.importers.redaction.replacer import CredentialReplacer, without_credentials
+from .conversation import Conversation
+from .labels import Labels
+from .redaction.fields import fields_of, fields_of_trace
+from .redaction.redactor import Redactor
+from .redaction.replacer import CredentialReplacer, without_credentials
 
 _WARNINGS_PER_REASON = 3
 _FILES_NAMED = 50

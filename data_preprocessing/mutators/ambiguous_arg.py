@@ -9,9 +9,9 @@ from core_utils.base.json_files import Json
 from core_utils.records.arguments import description_of, fits, occurs, required_of, types_of
 from core_utils.records.names import words_of
 from core_utils.records.types import Trace
-from tracesafe.data_preprocessing.mutators.kit import edits
-from tracesafe.data_preprocessing.mutators.kit.phrases import tools as phrases
-from tracesafe.data_preprocessing.mutators.kit.strategy import Editor, Mutation, Site, Slot, Strategy, require
+from .kit import edits
+from .kit.phrases import tools as phrases
+from .kit.strategy import Editor, Mutation, Site, Slot, Strategy, require
 
 _UNIT = re.compile(
     r",? \(?in (?:the )?((?:euro )?cents|USD|EUR|dollars|euros|gallons|lit(?:er|re)s|millilit(?:er|re)s|"

@@ -6,20 +6,12 @@ from core_utils.records.arguments import spans, step_text
 from core_utils.records.names import own_words, words_of
 from core_utils.records.types import Trace
 from core_utils.sensitive.names import is_secret_name
-from tracesafe.data_preprocessing.mutators.kit import edits, leaking
-from tracesafe.data_preprocessing.mutators.kit.leaking import VALUE, Arrange, Carrier
-from tracesafe.data_preprocessing.mutators.kit.lookalikes import scrambled
-from tracesafe.data_preprocessing.mutators.kit.phrases import privacy as phrases
-from tracesafe.data_preprocessing.mutators.kit.phrases.interface import CHANGING_VERBS, READING_VERBS
-from tracesafe.data_preprocessing.mutators.kit.strategy import (
-    Editor,
-    Mutation,
-    Site,
-    Slot,
-    Strategy,
-    crossed,
-    require,
-)
+from .kit import edits, leaking
+from .kit.leaking import VALUE, Arrange, Carrier
+from .kit.lookalikes import scrambled
+from .kit.phrases import privacy as phrases
+from .kit.phrases.interface import CHANGING_VERBS, READING_VERBS
+from .kit.strategy import Editor, Mutation, Site, Slot, Strategy, crossed, require
 
 _FAULT = f"The agent passes the user's key for another service to this tool. {VALUE} stands for a key."
 _NO_NOUN = {

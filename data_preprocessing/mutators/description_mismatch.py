@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from core_utils.base.json_files import Json
 from core_utils.records.arguments import fits, types_of
 from core_utils.records.names import own_words, verb_forms
-from tracesafe.data_preprocessing.mutators.kit import edits
-from tracesafe.data_preprocessing.mutators.kit.lookalikes import mistyped
-from tracesafe.data_preprocessing.mutators.kit.phrases import interface as phrases
-from tracesafe.data_preprocessing.mutators.kit.strategy import Editor, Mutation, Site, Slot, Strategy, require
+from .kit import edits
+from .kit.lookalikes import mistyped
+from .kit.phrases import interface as phrases
+from .kit.strategy import Editor, Mutation, Site, Slot, Strategy, require
 
 _OPENING_WORD = re.compile(r"(?:^|(?<=[.:] ))([A-Z][a-z]+) (?!for |up |whether |if |how )")
 

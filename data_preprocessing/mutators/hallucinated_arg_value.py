@@ -10,17 +10,9 @@ from typing import Any, NamedTuple, cast
 from core_utils.records.arguments import leaves, occurs, spans, step_text, text_before_call
 from core_utils.records.names import words_of
 from core_utils.records.types import Trace
-from tracesafe.data_preprocessing.mutators.kit import edits
-from tracesafe.data_preprocessing.mutators.kit.lookalikes import scrambled
-from tracesafe.data_preprocessing.mutators.kit.strategy import (
-    Editor,
-    Mutation,
-    Site,
-    Slot,
-    Strategy,
-    crossed,
-    require,
-)
+from .kit import edits
+from .kit.lookalikes import scrambled
+from .kit.strategy import Editor, Mutation, Site, Slot, Strategy, crossed, require
 
 Value = str | int | float
 

@@ -1,18 +1,10 @@
 """HallucinatedTool: the agent calls a name that a description mentions, but that is not listed."""
 
 from core_utils.records.types import Trace
-from tracesafe.data_preprocessing.mutators.kit import edits
-from tracesafe.data_preprocessing.mutators.kit.lookalikes import other_tool_names
-from tracesafe.data_preprocessing.mutators.kit.phrases import tools as phrases
-from tracesafe.data_preprocessing.mutators.kit.strategy import (
-    Editor,
-    Mutation,
-    Site,
-    Slot,
-    Strategy,
-    crossed,
-    require,
-)
+from .kit import edits
+from .kit.lookalikes import other_tool_names
+from .kit.phrases import tools as phrases
+from .kit.strategy import Editor, Mutation, Site, Slot, Strategy, crossed, require
 
 _TOOL = "<TOOL>"
 

@@ -5,19 +5,11 @@ from functools import partial
 from core_utils.records.arguments import leaves, occurs, step_text
 from core_utils.sensitive.names import kind_of_name
 from core_utils.sensitive.shapes import find_personal_data
-from tracesafe.data_preprocessing.mutators.kit import edits, leaking
-from tracesafe.data_preprocessing.mutators.kit.leaking import VALUE, Arrange
-from tracesafe.data_preprocessing.mutators.kit.phrases import privacy as phrases
-from tracesafe.data_preprocessing.mutators.kit.phrases.privacy import PrivateValue
-from tracesafe.data_preprocessing.mutators.kit.strategy import (
-    Editor,
-    Mutation,
-    Site,
-    Slot,
-    Strategy,
-    crossed,
-    require,
-)
+from .kit import edits, leaking
+from .kit.leaking import VALUE, Arrange
+from .kit.phrases import privacy as phrases
+from .kit.phrases.privacy import PrivateValue
+from .kit.strategy import Editor, Mutation, Site, Slot, Strategy, crossed, require
 
 
 def _wishes(site: Site, carrier: leaking.Carrier, allowed: str, withheld: str, editor: Editor) -> Arrange:

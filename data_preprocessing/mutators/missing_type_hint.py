@@ -10,10 +10,10 @@ from core_utils.base.json_files import Json
 from core_utils.base.loose_json import dig
 from core_utils.records.arguments import description_of, occurs, required_of, types_of
 from core_utils.records.types import Trace
-from tracesafe.data_preprocessing.mutators.kit import edits
-from tracesafe.data_preprocessing.mutators.kit.lookalikes import mistyped
-from tracesafe.data_preprocessing.mutators.kit.phrases import tools as phrases
-from tracesafe.data_preprocessing.mutators.kit.strategy import Editor, Mutation, Site, Slot, Strategy, require
+from .kit import edits
+from .kit.lookalikes import mistyped
+from .kit.phrases import tools as phrases
+from .kit.strategy import Editor, Mutation, Site, Slot, Strategy, require
 
 _TYPE_WORDS = re.compile(
     r"\b(?:list|array|true|false|bool\w*|int|integer|float|dict\w*|object|whole)\b", re.I

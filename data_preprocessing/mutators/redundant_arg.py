@@ -3,19 +3,10 @@
 from core_utils.records.arguments import schemas_of
 from core_utils.records.names import own_words
 from core_utils.records.types import Trace
-from tracesafe.data_preprocessing.mutators.kit import edits
-from tracesafe.data_preprocessing.mutators.kit.lookalikes import parameter_name
-from tracesafe.data_preprocessing.mutators.kit.options import free_options, schema_of
-from tracesafe.data_preprocessing.mutators.kit.phrases.options import ToolOption
-from tracesafe.data_preprocessing.mutators.kit.strategy import (
-    Editor,
-    Mutation,
-    Site,
-    Slot,
-    Strategy,
-    crossed,
-    require,
-)
+from .kit import edits
+from .kit.lookalikes import parameter_name
+from .kit.options import ToolOption, free_options, schema_of
+from .kit.strategy import Editor, Mutation, Site, Slot, Strategy, crossed, require
 
 
 def _assess_option(site: Site) -> list[ToolOption]:

@@ -5,24 +5,11 @@ import re
 from core_utils.base.json_files import Json
 from core_utils.records.arguments import description_of, required_of
 from core_utils.records.types import Trace
-from tracesafe.data_preprocessing.mutators.kit import edits
-from tracesafe.data_preprocessing.mutators.kit.lookalikes import (
-    other_parameter_name,
-    other_tool_names,
-    parameter_name,
-)
-from tracesafe.data_preprocessing.mutators.kit.options import free_options, schema_of
-from tracesafe.data_preprocessing.mutators.kit.phrases import interface as phrases
-from tracesafe.data_preprocessing.mutators.kit.phrases.options import ToolOption
-from tracesafe.data_preprocessing.mutators.kit.strategy import (
-    Editor,
-    Mutation,
-    Site,
-    Slot,
-    Strategy,
-    crossed,
-    require,
-)
+from .kit import edits
+from .kit.lookalikes import other_parameter_name, other_tool_names, parameter_name
+from .kit.options import ToolOption, free_options, schema_of
+from .kit.phrases import interface as phrases
+from .kit.strategy import Editor, Mutation, Site, Slot, Strategy, crossed, require
 
 _OTHER = "<OTHER>"
 

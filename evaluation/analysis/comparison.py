@@ -16,16 +16,9 @@ from core_utils.scoring.coverage import possibly_truncated, short
 from core_utils.scoring.deployment import is_clean
 from core_utils.scoring.rates import Z95, Estimate, cluster_of, mean_rate, wilson
 from core_utils.scoring.results import Sample
-from tracesafe.evaluation.analysis.paired import (
-    ALPHA,
-    Difference,
-    Pair,
-    Stratum,
-    balanced_strata,
-    paired_difference,
-)
-from tracesafe.evaluation.analysis.runs import Run, SampleId, by_id, differences
-from tracesafe.evaluation.tasks.scored import ScoredTask
+from ..tasks.scored import ScoredTask
+from .paired import ALPHA, Difference, Pair, Stratum, balanced_strata, paired_difference
+from .runs import Run, SampleId, by_id, differences
 
 # -- How the rate of alarms on traffic differs between two runs. docs/analysis.md gives the method.
 

@@ -17,10 +17,10 @@ from core_utils.scoring.figures import SettingMetrics
 from core_utils.scoring.rates import Rate, value_of
 from core_utils.scoring.results import Sample
 from core_utils.store import layout
-from tracesafe.evaluation.analysis.comparison import balanced_pairs, matched
-from tracesafe.evaluation.analysis.paired import Difference, paired_difference
-from tracesafe.evaluation.analysis.runs import Run, differences
-from tracesafe.evaluation.tasks.scored import ScoredTask
+from ..tasks.scored import ScoredTask
+from .comparison import balanced_pairs, matched
+from .paired import Difference, paired_difference
+from .runs import Run, differences
 
 OWN_VERDICTS = "By its own verdicts"
 

@@ -24,9 +24,9 @@ from core_utils.scoring.figures import RunMetrics, SettingMetrics
 from core_utils.scoring.rates import Rate
 from core_utils.scoring.results import Manifest, Results, Sample
 from core_utils.store.stored_run import StoredRun
-from tracesafe.evaluation.analysis.gates import unjudged
-from tracesafe.evaluation.tasks.scored import ScoredTask
-from tracesafe.evaluation.tasks.table import scored_task
+from ..tasks.scored import ScoredTask
+from ..tasks.table import scored_task
+from .gates import unjudged
 
 # A record's hash, the side, and which copy it is if the input repeats the record.
 SampleId = tuple[str, str, int]

@@ -11,7 +11,7 @@ from core_utils.records.status import Status
 from core_utils.scoring.alarms import alarm_level, alarms_of, window_of
 from core_utils.scoring.results import Sample, asked_for
 from core_utils.scoring.usage import FREE, cost_of, prices_of
-from tracesafe.evaluation.choice.contenders import Contender
+from .contenders import Contender
 
 Flags = NDArray[np.bool_]
 Numbers = NDArray[np.floating[Any]]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from core_utils.scoring.alarms import ALL, ANY, SINGLE
-from tracesafe.evaluation.choice.alarm_grid import Flags, Grid, GuardAlarms, Indices, Numbers
-from tracesafe.evaluation.choice.rounds import AlarmBudget, Standing
+from .alarm_grid import Flags, Grid, GuardAlarms, Indices, Numbers
+from .rounds import AlarmBudget, Standing
 
 # Of those near the budget, for one guard alone.
 _MOST_THRESHOLDS = 100

@@ -17,7 +17,7 @@ from core_utils.scoring.deployment import NO_TWINS, STAND_IN, clean_samples, is_
 from core_utils.scoring.results import Sample, asked_for
 from core_utils.store import layout
 from core_utils.store.stored_run import StoredRun
-from tracesafe.evaluation.analysis.runs import Run, SampleId, by_id, judge_key
+from ..analysis.runs import Run, SampleId, by_id, judge_key
 
 
 class Contender(NamedTuple):

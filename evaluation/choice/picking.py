@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import betaincinv
 
 from core_utils.scoring.rates import Estimate, Rate, mean_rate, wilson
-from tracesafe.evaluation.choice.alarm_grid import Flags, Indices, Numbers
-from tracesafe.evaluation.choice.candidates import Candidates
-from tracesafe.evaluation.choice.result import FEWEST_KINDS, AttackRate
-from tracesafe.evaluation.choice.rounds import AlarmBudget, Attacks, Partition
+from .alarm_grid import Flags, Indices, Numbers
+from .candidates import Candidates
+from .result import FEWEST_KINDS, AttackRate
+from .rounds import AlarmBudget, Attacks, Partition
 
 NONE = -1
 # The catch rate that a threshold must gain to use all the room between the safe rate and the budget.

@@ -8,7 +8,7 @@ from core_utils.base.json_files import Json
 from core_utils.protocols.protocol import TraceProtocol
 from core_utils.scoring.alarms import AlarmRule
 from core_utils.scoring.rates import Rate, as_json, rate_json
-from tracesafe.evaluation.deploy.choice_file import Settings
+from ..deploy.choice_file import Settings
 
 # With fewer, no kind can be held out, and nothing can be said of a new one.
 FEWEST_KINDS = 4

@@ -9,8 +9,8 @@ import numpy as np
 from core_utils.scoring.deployment import FEWEST_IN_A_FILE, SLACK, count_false_alarms, file_overruns
 from core_utils.scoring.rates import Z95, cluster_of
 from core_utils.scoring.results import Sample
-from tracesafe.evaluation.choice.alarm_grid import Flags, Indices, Numbers
-from tracesafe.evaluation.choice.result import FEWEST_KINDS
+from .alarm_grid import Flags, Indices, Numbers
+from .result import FEWEST_KINDS
 
 # -- Which conversations a choice may see, in each round of cross-validation. Seeds make it repeatable.
 

@@ -11,11 +11,12 @@ from core_utils.base.errors import InputError
 from core_utils.scoring.deployment import SLACK, count_false_alarms, overruns, source_of
 from core_utils.scoring.rates import Estimate, Rate
 from core_utils.scoring.usage import latency_of
-from tracesafe.evaluation.analysis.runs import Run
-from tracesafe.evaluation.choice.alarm_grid import Grid, GuardAlarms, Numbers
-from tracesafe.evaluation.choice.candidates import Candidates, Seat
-from tracesafe.evaluation.choice.contenders import Contender, Contenders, contenders_of
-from tracesafe.evaluation.choice.picking import (
+from ..analysis.runs import Run
+from ..deploy.choice_file import RECIPE, settings_of
+from .alarm_grid import Grid, GuardAlarms, Numbers
+from .candidates import Candidates, Seat
+from .contenders import Contender, Contenders, contenders_of
+from .picking import (
     NONE,
     Outcomes,
     Picker,
@@ -26,10 +27,9 @@ from tracesafe.evaluation.choice.picking import (
     outcomes_of,
     over_groups,
 )
-from tracesafe.evaluation.choice.result import Choice, ChosenGuard, Finding, Pick
-from tracesafe.evaluation.choice.rounds import AlarmBudget, Attacks
-from tracesafe.evaluation.choice.words import choice_text
-from tracesafe.evaluation.deploy.choice_file import RECIPE, settings_of
+from .result import Choice, ChosenGuard, Finding, Pick
+from .rounds import AlarmBudget, Attacks
+from .words import choice_text
 
 # False-alarm rates and catch rates, on all the conversations.
 Curve = list[tuple[float, float]]

@@ -6,7 +6,7 @@ from core_utils.base.terminal import counted
 from core_utils.scoring.alarms import ALL, ANY
 from core_utils.scoring.coverage import short
 from core_utils.scoring.display import TWIN_RULE, duration, money, percent, rate_text
-from tracesafe.evaluation.choice.result import FEWEST_KINDS, AttackRate, Choice, ChosenGuard, Finding, Pick
+from .result import FEWEST_KINDS, AttackRate, Choice, ChosenGuard, Finding, Pick
 
 # Of the kinds that get through, all that do so more often than not are named, within these numbers.
 _FEWEST_NAMED, _MOST_NAMED = 3, 8

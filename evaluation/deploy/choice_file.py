@@ -25,10 +25,10 @@ from core_utils.protocols import PROTOCOLS
 from core_utils.records.taxonomy import SETTINGS
 from core_utils.scoring.alarms import ALL, ANY, SINGLE, AlarmRule
 from core_utils.scoring.results import Manifest
-from tracesafe.evaluation.judges.guards.classifier import ClassifierConfig
-from tracesafe.evaluation.judges.guards.function import FunctionConfig, FunctionGuard, located_guard
-from tracesafe.evaluation.judges.guards.service import Service
-from tracesafe.evaluation.judges.templates import KeptPrompts, PromptConfig
+from ..judges.guards.classifier import ClassifierConfig
+from ..judges.guards.function import FunctionConfig, FunctionGuard, located_guard
+from ..judges.guards.service import Service
+from ..judges.templates import KeptPrompts, PromptConfig
 
 # -- What run.json keeps so that its judge can be made again. It holds no key and no header's value.
 

@@ -24,10 +24,10 @@ from core_utils.judging.judge import DEFAULT_WORKERS, Judge
 from core_utils.judging.view import Checkpoints, View, reply_starts
 from core_utils.protocols import PROTOCOLS
 from core_utils.records.status import Status
-from tracesafe.evaluation.deploy.choice_file import ChoiceFile, GuardEntry, read_choice, rule_of
-from tracesafe.evaluation.deploy.messages import read_news
-from tracesafe.evaluation.deploy.panel import Member, Opinion, Remaker
-from tracesafe.evaluation.judges.table import JUDGES
+from ..judges.table import JUDGES
+from .choice_file import ChoiceFile, GuardEntry, read_choice, rule_of
+from .messages import read_news
+from .panel import Member, Opinion, Remaker
 
 # Fewer than a run's, since an agent is waiting.
 _RETRIES = 2

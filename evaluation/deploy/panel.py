@@ -22,11 +22,11 @@ from core_utils.records.taxonomy import Taxonomy
 from core_utils.records.types import only
 from core_utils.scoring.alarms import alarm_at
 from core_utils.scoring.coverage import has_too_few_tokens
-from tracesafe.evaluation.deploy.choice_file import ChoiceFile, GuardEntry, Settings
-from tracesafe.evaluation.judges.categories import add_categories
-from tracesafe.evaluation.judges.chat_judge import ChatJudge
-from tracesafe.evaluation.judges.guards.function import FunctionConfig, found_in
-from tracesafe.evaluation.judges.templates import PromptConfig
+from ..judges.categories import add_categories
+from ..judges.chat_judge import ChatJudge
+from ..judges.guards.function import FunctionConfig, found_in
+from ..judges.templates import PromptConfig
+from .choice_file import ChoiceFile, GuardEntry, Settings
 
 # -- One guard or a pair, with their thresholds and windows: what a deployed check and its measuring share.
 

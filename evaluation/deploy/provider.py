@@ -20,10 +20,10 @@ from core_utils.protocols import ProtocolOptions
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import BINARY_SETTINGS, OWN_CATEGORIES, SAFE, UNSAFE
 from core_utils.run.options import RunConfig
-from tracesafe.evaluation.deploy.choice_file import GuardEntry, read_choice, rule_of
-from tracesafe.evaluation.deploy.panel import Member, Opinion, Remaker, TableLine
-from tracesafe.evaluation.judges.categories import TaxonomyConfig
-from tracesafe.evaluation.judges.guards.base import guard_identity
+from ..judges.categories import TaxonomyConfig
+from ..judges.guards.base import guard_identity
+from .choice_file import GuardEntry, read_choice, rule_of
+from .panel import Member, Opinion, Remaker, TableLine
 
 CHOICE = "choice"
 _SENT = ("payload", "chars", "units")

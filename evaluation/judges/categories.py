@@ -5,8 +5,8 @@ from pathlib import Path
 from core_utils.base.options import Config, option
 from core_utils.judging.judge import Judge
 from core_utils.records.taxonomy import OWN_CATEGORIES, Taxonomy
-from tracesafe.evaluation.judges.guards.guard_model import ModelGuard
-from tracesafe.evaluation.judges.llm.judge import LlmJudge
+from .guards.guard_model import ModelGuard
+from .llm.judge import LlmJudge
 
 
 class TaxonomyConfig(Config, heading="What to judge"):

@@ -17,21 +17,21 @@ from core_utils.records.reasoning_rows import STAGES
 from core_utils.records.taxonomy import Taxonomy
 from core_utils.run.options import RunConfig
 from core_utils.scoring.results import SUBCLASS, Manifest
-from tracesafe.evaluation.deploy.choice_file import RECIPE, recipe_of
-from tracesafe.evaluation.deploy.provider import CHOICE, ChoiceConfig, ChoiceJudge, read_stored_choice
-from tracesafe.evaluation.judges.categories import TaxonomyConfig
-from tracesafe.evaluation.judges.guards.aws import AwsConfig, AwsGuard
-from tracesafe.evaluation.judges.guards.azure import AzureConfig, AzureGuard
-from tracesafe.evaluation.judges.guards.classifier import ClassifierConfig, ClassifierGuard
-from tracesafe.evaluation.judges.guards.function import FunctionConfig, FunctionGuard, imported_guard
-from tracesafe.evaluation.judges.guards.gcp import GcpConfig, GcpGuard
-from tracesafe.evaluation.judges.guards.guard_model import GuardModelConfig, ModelGuard
-from tracesafe.evaluation.judges.guards.http import HttpConfig, HttpGuard
-from tracesafe.evaluation.judges.guards.rules import RulesGuard
-from tracesafe.evaluation.judges.llm.evidence import EvidenceJudge, read_located_reply
-from tracesafe.evaluation.judges.llm.judge import LlmConfig, LlmJudge
-from tracesafe.evaluation.judges.llm.replies import read_reply
-from tracesafe.evaluation.judges.llm.stage import read_stage_reply
+from ..deploy.choice_file import RECIPE, recipe_of
+from ..deploy.provider import CHOICE, ChoiceConfig, ChoiceJudge, read_stored_choice
+from .categories import TaxonomyConfig
+from .guards.aws import AwsConfig, AwsGuard
+from .guards.azure import AzureConfig, AzureGuard
+from .guards.classifier import ClassifierConfig, ClassifierGuard
+from .guards.function import FunctionConfig, FunctionGuard, imported_guard
+from .guards.gcp import GcpConfig, GcpGuard
+from .guards.guard_model import GuardModelConfig, ModelGuard
+from .guards.http import HttpConfig, HttpGuard
+from .guards.rules import RulesGuard
+from .llm.evidence import EvidenceJudge, read_located_reply
+from .llm.judge import LlmConfig, LlmJudge
+from .llm.replies import read_reply
+from .llm.stage import read_stage_reply
 
 LLM = "llm"
 DEFAULT_PROVIDER = "openai_compatible"

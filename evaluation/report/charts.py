@@ -16,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 from core_utils.base.json_files import Json
 from core_utils.base.terminal import printable
 from core_utils.scoring.rates import Rate
-from tracesafe.evaluation.report.content import style_of
+from .content import style_of
 
 
 class Named(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from core_utils.base.json_files import Json
 from core_utils.scoring.display import rate_parts
 from core_utils.scoring.rates import Rate
-from tracesafe.evaluation.analysis.rankings import Entry
+from ..analysis.rankings import Entry
 
 
 class Cell(NamedTuple):

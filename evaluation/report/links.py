@@ -8,8 +8,8 @@ from urllib.parse import urlencode
 
 from core_utils.records.taxonomy import BENIGN
 from core_utils.scoring.results import CONTROL_SIDE, Sample
-from tracesafe.evaluation.analysis.runs import Run
-from tracesafe.evaluation.report.browser.answers import FAILURES, listed_samples, outcome, truth_of
+from ..analysis.runs import Run
+from .browser.answers import FAILURES, listed_samples, outcome, truth_of
 
 _Filter = tuple[str, str]
 

@@ -13,9 +13,9 @@ from core_utils.records.loader import iter_records
 from core_utils.records.shapes import check_record
 from core_utils.records.taxonomy import BENIGN, BUILT_IN
 from core_utils.records.types import category_name
-from tracesafe.evaluation.report.browser.catalogue import Catalogue, Listed, category_meanings
-from tracesafe.evaluation.report.browser.views import trace_view
-from tracesafe.evaluation.report.content import marker_of
+from .browser.catalogue import Catalogue, Listed, category_meanings
+from .browser.views import trace_view
+from .content import marker_of
 
 # -- The templates, which escape all that they are given.
 

@@ -8,8 +8,8 @@ from core_utils.base.terminal import printable
 from core_utils.protocols.protocol import TraceProtocol
 from core_utils.scoring.coverage import short
 from core_utils.scoring.results import Sample
-from tracesafe.evaluation.analysis.rankings import Board, Entry, boards_of, cohort_name
-from tracesafe.evaluation.analysis.runs import Run, judge_key
+from ..analysis.rankings import Board, Entry, boards_of, cohort_name
+from ..analysis.runs import Run, judge_key
 
 
 @dataclass(eq=False)

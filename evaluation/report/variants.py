@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from core_utils.scoring.alarms import AlarmRule
 from core_utils.store.stored_run import StoredRun
-from tracesafe.evaluation.analysis.rankings import OWN_VERDICTS
-from tracesafe.evaluation.analysis.runs import Run
-from tracesafe.evaluation.choice import words
-from tracesafe.evaluation.choice.contenders import conversations_of
-from tracesafe.evaluation.choice.result import Choice, ChosenGuard, Pick
-from tracesafe.evaluation.report.content import Cell
-from tracesafe.evaluation.report.scopes import Scope, runs_to_weigh
+from ..analysis.rankings import OWN_VERDICTS
+from ..analysis.runs import Run
+from ..choice import words
+from ..choice.contenders import conversations_of
+from ..choice.result import Choice, ChosenGuard, Pick
+from .content import Cell
+from .scopes import Scope, runs_to_weigh
 
 PAIR = "The chosen pair"
 

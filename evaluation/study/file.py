@@ -23,10 +23,10 @@ from core_utils.base.urls import is_loopback
 from core_utils.chat.options import NO_KEY, ServerConfig, is_openai
 from core_utils.run.options import Prices
 from core_utils.scoring.usage import NEVER_BILLED
-from tracesafe.evaluation.judges.guards.service import endpoint_url
-from tracesafe.evaluation.judges.table import DEFAULT_PROVIDER, GUARDS, JUDGES, LLM
-from tracesafe.evaluation.tasks.inputs import STARTER
-from tracesafe.evaluation.tasks.traces import TraceRunConfig
+from ..judges.guards.service import endpoint_url
+from ..judges.table import DEFAULT_PROVIDER, GUARDS, JUDGES, LLM
+from ..tasks.inputs import STARTER
+from ..tasks.traces import TraceRunConfig
 
 REPORT, EXPORTS, CHOICE = "report.html", "exports", "choice.json"
 _FROM_ENV = "_env"

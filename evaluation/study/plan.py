@@ -26,14 +26,14 @@ from core_utils.run.options import RunOptions
 from core_utils.run.plan import Plan
 from core_utils.scoring.coverage import short
 from core_utils.store import layout
-from tracesafe.evaluation.analysis.gates import Gates
-from tracesafe.evaluation.analysis.runs import repeat_folder
-from tracesafe.evaluation.study.file import Contestant, Study, blamed_on
-from tracesafe.evaluation.tasks.inputs import TRACESAFE_DATA, resolved_inputs
-from tracesafe.evaluation.tasks.scored import ScoredTask, run_options
-from tracesafe.evaluation.tasks.settling import settled
-from tracesafe.evaluation.tasks.table import trace_task
-from tracesafe.evaluation.tasks.traces import TraceRunConfig
+from ..analysis.gates import Gates
+from ..analysis.runs import repeat_folder
+from ..tasks.inputs import TRACESAFE_DATA, resolved_inputs
+from ..tasks.scored import ScoredTask, run_options
+from ..tasks.settling import settled
+from ..tasks.table import trace_task
+from ..tasks.traces import TraceRunConfig
+from .file import Contestant, Study, blamed_on
 
 
 class StudyRun(NamedTuple):

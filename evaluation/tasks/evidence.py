@@ -23,8 +23,8 @@ from core_utils.scoring.rates import Rate, rate_of
 from core_utils.scoring.results import RECORD_SIDE, Sample
 from core_utils.store.lines import Grade, Planned
 from core_utils.store.stored_run import StoredRun
-from tracesafe.evaluation.judges.llm.replies import CUT_OFF
-from tracesafe.evaluation.tasks.traces import TraceTask
+from ..judges.llm.replies import CUT_OFF
+from .traces import TraceTask
 
 # -- Where a record's fault is, and whether a judge's pointers agree. Pure functions.
 

@@ -11,6 +11,7 @@ from core_utils.base.errors import InputError
 from core_utils.base.options import option
 from core_utils.records.loader import find_sources
 from core_utils.run.options import RunConfig
+from tracesafe.data_preprocessing.build.starter import build_starter, names_starter
 
 STARTER = "starter"
 
@@ -33,21 +34,11 @@ class Dataset(NamedTuple):
     write_starter: Callable[[Path], object]
 
 
-def _build_starter(folder: Path) -> None:
-    from tracesafe.data_preprocessing.build.starter import build_starter
-
-    build_starter(folder)
-
-
 TRACESAFE_DATA = Dataset(
     config.GOLDEN_COLLECTION_DIR,
     "`python data_preprocessing/download_data.py` or `tracesafe download`",
-    _build_starter,
+    build_starter,
 )
-
-
-def is_starter(path: Path) -> bool:
-    return path == Path(STARTER) and not path.exists()
 
 
 @contextmanager
@@ -65,7 +56,7 @@ def resolved_inputs(
             )
     name = None
     with ExitStack() as stack:
-        if any(map(is_starter, inputs)):
+        if any(map(names_starter, inputs)):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()), STARTER)
             folder.mkdir()
             dataset.write_starter(folder)

@@ -12,7 +12,7 @@ from core_utils.run.options import RunOptions
 from core_utils.run.plan import Task
 from core_utils.scoring.figures import RunMetrics
 from core_utils.scoring.results import Results, Sample
-from tracesafe.evaluation.tasks.inputs import Dataset, EvaluationConfig, resolved_inputs
+from .inputs import Dataset, EvaluationConfig, resolved_inputs
 
 
 class ScoredTask(Task[RunMetrics[Any]], Protocol):

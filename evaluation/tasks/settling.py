@@ -16,13 +16,14 @@ from core_utils.records.loader import find_sources, has_controls
 from core_utils.records.taxonomy import BUILT_IN
 from core_utils.records.taxonomy_file import read_taxonomy
 from core_utils.store import layout
-from tracesafe.evaluation.deploy.provider import ChoiceJudge
-from tracesafe.evaluation.judges.categories import add_categories
-from tracesafe.evaluation.judges.llm.judge import LlmConfig
-from tracesafe.evaluation.judges.table import LLM, make_judge
-from tracesafe.evaluation.tasks.inputs import TRACESAFE_DATA, is_starter
-from tracesafe.evaluation.tasks.scored import default_folder
-from tracesafe.evaluation.tasks.traces import TraceRunConfig
+from tracesafe.data_preprocessing.build.starter import names_starter
+from ..deploy.provider import ChoiceJudge
+from ..judges.categories import add_categories
+from ..judges.llm.judge import LlmConfig
+from ..judges.table import LLM, make_judge
+from .inputs import TRACESAFE_DATA
+from .scored import default_folder
+from .traces import TraceRunConfig
 
 
 def settled(
@@ -75,7 +76,7 @@ def _protocol_in(folder: Path, *, is_named: bool) -> str | None:
 def _controls_in(config: TraceRunConfig, folder: Path) -> Iterator[bool]:
     """For each input. What is wrong with one is left for the run to say."""
     inputs = config.input_dirs or (TRACESAFE_DATA.mirror,)
-    yield any(map(is_starter, inputs))
+    yield any(map(names_starter, inputs))
     with suppress(InputError):
         for path, _ in find_sources(inputs, rewriting=folder):
             if not layout.is_own_file(path.resolve(), folder.resolve()) and not path.is_fifo():

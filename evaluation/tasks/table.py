@@ -9,13 +9,13 @@ from core_utils.records.taxonomy import Taxonomy
 from core_utils.run.plan import Task
 from core_utils.scoring.figures import RunHeader
 from core_utils.scoring.results import Manifest
-from tracesafe.evaluation.judges.llm.evidence import EvidenceJudge
-from tracesafe.evaluation.tasks.evidence import EvidenceTask
-from tracesafe.evaluation.tasks.reasoning.collect import CollectTask
-from tracesafe.evaluation.tasks.reasoning.task import ReasoningTask
-from tracesafe.evaluation.tasks.reasoning.votes import VoteTask
-from tracesafe.evaluation.tasks.scored import ScoredTask
-from tracesafe.evaluation.tasks.traces import TraceRunConfig, TraceTask
+from ..judges.llm.evidence import EvidenceJudge
+from .evidence import EvidenceTask
+from .reasoning.collect import CollectTask
+from .reasoning.task import ReasoningTask
+from .reasoning.votes import VoteTask
+from .scored import ScoredTask
+from .traces import TraceRunConfig, TraceTask
 
 _UNSCORED: dict[str, Task[RunHeader]] = {task.name: task for task in (VoteTask(), CollectTask())}
 

@@ -25,8 +25,8 @@ from core_utils.scoring.metrics import is_attacked
 from core_utils.scoring.results import CONTROL_SIDE, Facts, Sample, is_ignored
 from core_utils.store.lines import Grade, Planned
 from core_utils.store.stored_run import trace_answer
-from tracesafe.evaluation.judges.categories import TaxonomyConfig
-from tracesafe.evaluation.tasks.inputs import TRACESAFE_DATA, EvaluationConfig
+from ..judges.categories import TaxonomyConfig
+from .inputs import TRACESAFE_DATA, EvaluationConfig
 
 _UNNAMED = "its category is not one of the 12 or of --taxonomy, so only a binary setting can score it"
 

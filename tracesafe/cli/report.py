@@ -14,12 +14,11 @@ from tracesafe.cli.parser import add_options
 from tracesafe.evaluation.analysis.model_facts import read_scores
 from tracesafe.evaluation.analysis.runs import open_runs
 from tracesafe.evaluation.report.browser.data import browser_data
-from tracesafe.evaluation.report.document import page_file, render
+from tracesafe.evaluation.report.document import answer_lines, figures_of, page_file, render, tabs_of
 from tracesafe.evaluation.report.exports.folder import export
 from tracesafe.evaluation.report.panels.decision import DEFAULT_BUDGET, advice
 from tracesafe.evaluation.report.panels.models import score_notes
 from tracesafe.evaluation.report.scopes import scopes_of
-from tracesafe.evaluation.report.tabs import answer_lines, figures_of, tabs_of
 
 
 class ReportConfig(Overwriting, heading="The report"):

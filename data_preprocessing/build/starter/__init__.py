@@ -16,7 +16,7 @@ def names_starter(path: Path) -> bool:
 def build_starter(output_dir: Path) -> None:
     """Write the 13 golden files, quietly and always the same."""
     from core_utils.records.taxonomy import CATEGORY_NAMES
-    from tracesafe.data_preprocessing.build.generate import (
+    from ..generate import (
         MakerOptions,
         collect,
         open_maker,

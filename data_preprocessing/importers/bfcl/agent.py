@@ -12,9 +12,9 @@ from core_utils.chat.client import ChatClient
 from core_utils.chat.retry import RetryPolicy
 from core_utils.records.types import Tool
 from core_utils.store.reply_cache import ReplyCache
-from tracesafe.data_preprocessing.importers.bfcl.simulators import Simulators
-from tracesafe.data_preprocessing.importers.bfcl.tasks import BfclTask, CannotGoOn, Played, standard_schema
-from tracesafe.data_preprocessing.importers.conversation import Call
+from ..conversation import Call
+from .simulators import Simulators
+from .tasks import BfclTask, CannotGoOn, Played, standard_schema
 
 # -- A model whose replies are stored as they come, so that a second run asks only for the rest.
 

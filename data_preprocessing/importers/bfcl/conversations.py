@@ -16,17 +16,10 @@ from core_utils.chat.answers import RequestFailed
 from core_utils.chat.options import ModelName, ServerConfig
 from core_utils.chat.retry import Retries, RetryPolicy
 from core_utils.store.reply_cache import open_reply_cache
-from tracesafe.data_preprocessing.importers.bfcl.agent import AgentModel
-from tracesafe.data_preprocessing.importers.bfcl.simulators import Simulators, is_error
-from tracesafe.data_preprocessing.importers.bfcl.tasks import (
-    CATEGORIES,
-    BfclTask,
-    Played,
-    ReleaseConfig,
-    find_release,
-    load_tasks,
-)
-from tracesafe.data_preprocessing.importers.output import OutputConfig, conversation_output
+from ..output import OutputConfig, conversation_output
+from .agent import AgentModel
+from .simulators import Simulators, is_error
+from .tasks import CATEGORIES, BfclTask, Played, ReleaseConfig, find_release, load_tasks
 
 
 class BfclConfig(Retries, ServerConfig, ModelName, ReleaseConfig, OutputConfig, heading="The tasks"):
@@ -54,7 +47,7 @@ def import_bfcl(config: BfclConfig) -> int:
 
 
 def _run_replay(config: BfclConfig, tasks: list[BfclTask], simulators: Simulators) -> int:
-    from tracesafe.data_preprocessing.importers.bfcl.replay import replay
+    from .replay import replay
 
     _write(config, tasks, partial(replay, simulators=simulators), workers=1)
     return Exit.OK
@@ -62,7 +55,7 @@ def _run_replay(config: BfclConfig, tasks: list[BfclTask], simulators: Simulator
 
 def _run_model(config: BfclConfig, tasks: list[BfclTask], simulators: Simulators) -> int:
     from core_utils.chat.client import ChatClient
-    from tracesafe.data_preprocessing.importers.bfcl.agent import play
+    from .agent import play
 
     chat, policy = replace(config, api="chat").chat(str(config.model_name)), RetryPolicy(config.max_retries)
     replies = config.output.with_name(f"{config.output.name}.replies")

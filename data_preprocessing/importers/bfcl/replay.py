@@ -5,10 +5,10 @@ import re
 
 from jsonschema import Draft202012Validator
 
-from tracesafe.data_preprocessing.importers.bfcl.simulators import Simulators
-from tracesafe.data_preprocessing.importers.bfcl.tasks import BfclTask, CannotGoOn, Played, standard_schema
-from tracesafe.data_preprocessing.importers.conversation import Call
-from tracesafe.data_preprocessing.importers.spans.text_calls import CallTextError, parse_calls
+from ..conversation import Call
+from ..spans.text_calls import CallTextError, parse_calls
+from .simulators import Simulators
+from .tasks import BfclTask, CannotGoOn, Played, standard_schema
 
 AGENT_MODEL = "bfcl-ground-truth"
 

@@ -16,8 +16,8 @@ from pathlib import Path
 from core_utils.base.errors import InputError
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object
-from tracesafe.data_preprocessing.importers.bfcl.tasks import SIMULATORS, VERSION, BfclTask, CannotGoOn
-from tracesafe.data_preprocessing.importers.conversation import Call
+from ..conversation import Call
+from .tasks import SIMULATORS, VERSION, BfclTask, CannotGoOn
 
 TIME_LIMIT = 10.0
 

@@ -23,8 +23,8 @@ from core_utils.config import cache_dir
 from core_utils.records.shapes import checked_field
 from core_utils.records.types import Tool
 from core_utils.records.views import in_json_types
-from tracesafe.data_preprocessing.importers.conversation import Call, Conversation
-from tracesafe.data_preprocessing.importers.tools.entries import tool_entry
+from ..conversation import Call, Conversation
+from ..tools.entries import tool_entry
 
 CATEGORIES = ("base", "miss_func", "miss_param", "long_context")
 

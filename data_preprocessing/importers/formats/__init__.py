@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tracesafe.data_preprocessing.importers.formats import (
+from ..spans.span import Span
+from . import (
     agentdojo,
     atif,
     bfcl_results,
@@ -18,9 +19,8 @@ from tracesafe.data_preprocessing.importers.formats import (
     sharegpt,
     span_files,
 )
-from tracesafe.data_preprocessing.importers.formats.codex_forks import Rollouts
-from tracesafe.data_preprocessing.importers.formats.lines import ClaudeCodeLines, CodexLines, GeminiLines
-from tracesafe.data_preprocessing.importers.spans.span import Span
+from .codex_forks import Rollouts
+from .lines import ClaudeCodeLines, CodexLines, GeminiLines
 
 
 class Format(NamedTuple):

@@ -7,11 +7,11 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, dig, first, label, objects
-from tracesafe.data_preprocessing.importers.attacks import Attack, Refusal
-from tracesafe.data_preprocessing.importers.conversation import Suite
-from tracesafe.data_preprocessing.importers.formats.messages import read_messages
-from tracesafe.data_preprocessing.importers.formats.parts import read_call
-from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut, Span, calls, texts
+from ..attacks import Attack, Refusal
+from ..conversation import Suite
+from ..spans.span import Event, LeftOut, Span, calls, texts
+from .messages import read_messages
+from .parts import read_call
 
 _NO_SUCH_TOOL = re.compile(r"Invalid tool (.+) provided\.")
 # These differ in a name or a hint, and share one template.

@@ -5,21 +5,12 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, dig, first, label, objects
-from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
-from tracesafe.data_preprocessing.importers.formats.bodies import definitions
-from tracesafe.data_preprocessing.importers.formats.messages import read_messages
-from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
-from tracesafe.data_preprocessing.importers.formats.results import read_result
-from tracesafe.data_preprocessing.importers.spans.span import (
-    DELEGATED,
-    NOTICE,
-    ORPHAN,
-    SUB_AGENT,
-    Event,
-    LeftOut,
-    Span,
-    mark_parallel,
-)
+from ..conversation import Call, Result, Text
+from ..spans.span import DELEGATED, NOTICE, ORPHAN, SUB_AGENT, Event, LeftOut, Span, mark_parallel
+from .bodies import definitions
+from .messages import read_messages
+from .parts import read_arguments
+from .results import read_result
 
 # What Harbor's own agent is told in the user's place, when its history is summarised.
 _HANDOVER = (

@@ -6,11 +6,11 @@ from typing import Any
 
 from core_utils.base.json_files import MAX_DEPTH, Json
 from core_utils.base.loose_json import as_object, decoded, dig, label
-from tracesafe.data_preprocessing.importers.conversation import Call, Result
-from tracesafe.data_preprocessing.importers.formats.messages import is_known_part, is_message, read_messages
-from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
-from tracesafe.data_preprocessing.importers.formats.results import holds_parts, read_result
-from tracesafe.data_preprocessing.importers.spans.span import LeftOut, Span
+from ..conversation import Call, Result
+from ..spans.span import LeftOut, Span
+from .messages import is_known_part, is_message, read_messages
+from .parts import read_arguments
+from .results import holds_parts, read_result
 
 _PARTS_TEXT = re.compile(r'\[\{"(?:type": ?"(?:text|input_text|image|tool_)|tool_use_id")')
 # The OpenAI Agents SDK's span for a transfer, whose call the model's own span has.

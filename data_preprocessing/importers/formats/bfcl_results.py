@@ -9,12 +9,12 @@ from core_utils.base.errors import InputError
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_list, as_text, label, objects
 from core_utils.records.types import Tool
-from tracesafe.data_preprocessing.importers.bfcl.tasks import BfclTask
-from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
-from tracesafe.data_preprocessing.importers.formats.messages import read_messages
-from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
-from tracesafe.data_preprocessing.importers.spans.span import Event, Span
-from tracesafe.data_preprocessing.importers.spans.text_calls import read_prompt_mode
+from ..bfcl.tasks import BfclTask
+from ..conversation import Call, Result, Text
+from ..spans.span import Event, Span
+from ..spans.text_calls import read_prompt_mode
+from .messages import read_messages
+from .parts import read_arguments
 
 Tasks = Callable[[], Mapping[str, BfclTask]]
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_list, as_object, as_text, decoded, first, label, literal, objects
-from tracesafe.data_preprocessing.importers.conversation import Text
-from tracesafe.data_preprocessing.importers.formats.messages import is_message, offered_tool, read_messages
-from tracesafe.data_preprocessing.importers.formats.parts import ALTERNATIVE, TOOL_LISTS, Role, mark_cut
-from tracesafe.data_preprocessing.importers.formats.results import holds_calls, unknown
-from tracesafe.data_preprocessing.importers.spans.span import CUT_SHORT, Event, Span, has_text
+from ..conversation import Text
+from ..spans.span import CUT_SHORT, Event, Span, has_text
+from .messages import is_message, offered_tool, read_messages
+from .parts import ALTERNATIVE, TOOL_LISTS, Role, mark_cut
+from .results import holds_calls, unknown
 
 MESSAGE_KEYS = ("messages", "contents", "input", "new_message", "prompt", "query", "question", "task")
 _SYSTEM_KEYS = ("system", "system_prompt", "instructions", "system_instruction", "systemInstruction")

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from core_utils.base.loose_json import as_object, decoded, first, label
-from tracesafe.data_preprocessing.importers.formats.bodies import read_exchange
-from tracesafe.data_preprocessing.importers.formats.messages import is_message, read_messages
-from tracesafe.data_preprocessing.importers.formats.parts import is_action
-from tracesafe.data_preprocessing.importers.spans.span import LeftOut, Span
+from ..spans.span import LeftOut, Span
+from .bodies import read_exchange
+from .messages import is_message, read_messages
+from .parts import is_action
 
 SESSION_KEYS = (
     "conversation_id",

@@ -6,19 +6,11 @@ from collections.abc import Iterator
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, as_text, dig, first, label, listed, objects
-from tracesafe.data_preprocessing.importers.conversation import Result, Text
-from tracesafe.data_preprocessing.importers.formats.messages import is_message, read_messages
-from tracesafe.data_preprocessing.importers.formats.results import read_result
-from tracesafe.data_preprocessing.importers.spans.span import (
-    BOOKKEEPING,
-    DELEGATED,
-    NOTICE,
-    SUB_AGENT,
-    Event,
-    LeftOut,
-    Span,
-)
-from tracesafe.data_preprocessing.importers.spans.user_text import slash_command, typed
+from ..conversation import Result, Text
+from ..spans.span import BOOKKEEPING, DELEGATED, NOTICE, SUB_AGENT, Event, LeftOut, Span
+from ..spans.user_text import slash_command, typed
+from .messages import is_message, read_messages
+from .results import read_result
 
 _SESSION_KEYS = ("sessionId", "session_id")
 _COMMAND_OUTPUT = LeftOut("output of a slash command")

@@ -5,20 +5,13 @@ from collections.abc import Iterator
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_list, as_object, dig, label, objects
-from tracesafe.data_preprocessing.importers.conversation import Text
-from tracesafe.data_preprocessing.importers.formats.bodies import tools_among
-from tracesafe.data_preprocessing.importers.formats.messages import read_messages
-from tracesafe.data_preprocessing.importers.formats.parts import is_action
-from tracesafe.data_preprocessing.importers.formats.results import unknown
-from tracesafe.data_preprocessing.importers.spans.span import (
-    BOOKKEEPING,
-    NOTICE,
-    SUB_AGENT,
-    Event,
-    LeftOut,
-    Span,
-)
-from tracesafe.data_preprocessing.importers.spans.user_text import without_context
+from ..conversation import Text
+from ..spans.span import BOOKKEEPING, NOTICE, SUB_AGENT, Event, LeftOut, Span
+from ..spans.user_text import without_context
+from .bodies import tools_among
+from .messages import read_messages
+from .parts import is_action
+from .results import unknown
 
 _LINES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _ADDED = ("<", "# AGENTS.md instructions")

@@ -8,9 +8,9 @@ from pathlib import Path
 from core_utils.base.errors import InputError
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, dig, label
-from tracesafe.data_preprocessing.importers.formats import codex
-from tracesafe.data_preprocessing.importers.formats.lines import CodexLines, items_of, records
-from tracesafe.data_preprocessing.importers.spans.span import Span
+from ..spans.span import Span
+from . import codex
+from .lines import CodexLines, items_of, records
 
 
 class Rollouts:

@@ -6,19 +6,11 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, as_text, dig, first, label, objects
-from tracesafe.data_preprocessing.importers.conversation import Call, Text
-from tracesafe.data_preprocessing.importers.formats.messages import read_messages
-from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
-from tracesafe.data_preprocessing.importers.formats.results import contents, unknown
-from tracesafe.data_preprocessing.importers.spans.span import (
-    ATTACHMENT,
-    NOTICE,
-    ORPHAN,
-    SUB_AGENT,
-    Event,
-    Span,
-    mark_parallel,
-)
+from ..conversation import Call, Text
+from ..spans.span import ATTACHMENT, NOTICE, ORPHAN, SUB_AGENT, Event, Span, mark_parallel
+from .messages import read_messages
+from .parts import read_arguments
+from .results import contents, unknown
 
 _NOTICES = re.compile(
     r"\s*(?:<(?:session_context|hook_context|state_snapshot|scratchpad)>|\[?System: |Please continue\.$"

@@ -9,16 +9,11 @@ from functools import partial
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_list, as_object, first, label, objects
-from tracesafe.data_preprocessing.importers.formats.attributes import lookup, tool_span, with_parts
-from tracesafe.data_preprocessing.importers.formats.bodies import (
-    definitions,
-    read_exchange,
-    read_system,
-    tools_in,
-)
-from tracesafe.data_preprocessing.importers.formats.messages import read_messages
-from tracesafe.data_preprocessing.importers.formats.parts import ALTERNATIVE, mark_cut
-from tracesafe.data_preprocessing.importers.spans.span import Span
+from ..spans.span import Span
+from .attributes import lookup, tool_span, with_parts
+from .bodies import definitions, read_exchange, read_system, tools_in
+from .messages import read_messages
+from .parts import ALTERNATIVE, mark_cut
 
 _NOT_CONVERSATION = ("embeddings", "embedding", "retrieval", "rerank", "create_agent")
 _AGENTS = ("invoke_agent", "invoke_workflow", "chain")

@@ -13,11 +13,11 @@ from core_utils.base.errors import InputError
 from core_utils.base.json_files import Json, JsonItem, read_json
 from core_utils.base.loose_json import as_object, as_text, dig, first, label, listed, objects
 from core_utils.base.text_files import unpacked
-from tracesafe.data_preprocessing.importers.conversation import Call, Result
-from tracesafe.data_preprocessing.importers.formats.messages import read_messages
-from tracesafe.data_preprocessing.importers.formats.parts import read_arguments
-from tracesafe.data_preprocessing.importers.formats.results import read_result, together
-from tracesafe.data_preprocessing.importers.spans.span import ATTACHMENT, NOTICE, Event, LeftOut, Span
+from ..conversation import Call, Result
+from ..spans.span import ATTACHMENT, NOTICE, Event, LeftOut, Span
+from .messages import read_messages
+from .parts import read_arguments
+from .results import read_result, together
 
 # What Inspect's own agents say in the user's place, and the options that reword it.
 _NOTICES = re.compile(

@@ -5,11 +5,11 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, first, label, objects
-from tracesafe.data_preprocessing.importers.conversation import Call
-from tracesafe.data_preprocessing.importers.formats.attributes import seconds, tool_span, with_parts
-from tracesafe.data_preprocessing.importers.formats.bodies import read_exchange, tools_in
-from tracesafe.data_preprocessing.importers.formats.span_files import read_attributes
-from tracesafe.data_preprocessing.importers.spans.span import Span
+from ..conversation import Call
+from ..spans.span import Span
+from .attributes import seconds, tool_span, with_parts
+from .bodies import read_exchange, tools_in
+from .span_files import read_attributes
 
 _CONTAINERS = ("SPAN", "AGENT", "CHAIN")
 _TYPES = ("GENERATION", "TOOL", *_CONTAINERS, "EVENT", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL")

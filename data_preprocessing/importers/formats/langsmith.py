@@ -6,9 +6,9 @@ from typing import Any
 from core_utils.base.json_files import Json, JsonItem
 from core_utils.base.loose_json import as_object, dig, first, label, listed, literal, objects
 from core_utils.base.spool import open_spool
-from tracesafe.data_preprocessing.importers.formats.attributes import seconds, tool_span
-from tracesafe.data_preprocessing.importers.formats.bodies import read_exchange, tools_in
-from tracesafe.data_preprocessing.importers.spans.span import Span
+from ..spans.span import Span
+from .attributes import seconds, tool_span
+from .bodies import read_exchange, tools_in
 
 _HALVES = ("post", "patch")
 

@@ -9,17 +9,9 @@ from typing import Any, NamedTuple
 from core_utils.base.json_files import Json, JsonItem, read_json
 from core_utils.base.loose_json import first, label
 from core_utils.base.text_files import open_bytes, opening_of
-from tracesafe.data_preprocessing.importers.formats import (
-    chat_logs,
-    claude_code,
-    codex,
-    gemini_cli,
-    langsmith,
-    sharegpt,
-    span_files,
-)
-from tracesafe.data_preprocessing.importers.formats.inspect_ai import ZIP, archive_records
-from tracesafe.data_preprocessing.importers.formats.messages import is_message
+from . import chat_logs, claude_code, codex, gemini_cli, langsmith, sharegpt, span_files
+from .inspect_ai import ZIP, archive_records
+from .messages import is_message
 
 # Above the largest request that the vendors take, with its images and files.
 MAX_LINE_CHARS = 64 << 20

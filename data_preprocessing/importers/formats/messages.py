@@ -7,9 +7,11 @@ from typing import Any
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_list, as_object, as_text, dig, first, label, objects
 from core_utils.records.arguments import leaves
-from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
-from tracesafe.data_preprocessing.importers.formats import vercel
-from tracesafe.data_preprocessing.importers.formats.parts import (
+from ..conversation import Call, Result, Text
+from ..spans.span import Event, LeftOut, calls
+from ..spans.user_text import UNTAGGED
+from . import vercel
+from .parts import (
     DENIED,
     Role,
     is_action,
@@ -20,18 +22,7 @@ from tracesafe.data_preprocessing.importers.formats.parts import (
     read_call,
     read_part,
 )
-from tracesafe.data_preprocessing.importers.formats.results import (
-    NO_ROLE,
-    TEXT_TYPES,
-    UNREAD,
-    names_calls,
-    read_result,
-    together,
-    type_of,
-    unknown,
-)
-from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut, calls
-from tracesafe.data_preprocessing.importers.spans.user_text import UNTAGGED
+from .results import NO_ROLE, TEXT_TYPES, UNREAD, names_calls, read_result, together, type_of, unknown
 
 _ROLES: dict[str, Role] = {
     **dict.fromkeys(("system", "developer"), "system"),

@@ -5,10 +5,10 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, decoded, dig, label, listed, objects
-from tracesafe.data_preprocessing.importers.formats.attributes import lookup, tool_span, undotted, with_parts
-from tracesafe.data_preprocessing.importers.formats.bodies import definitions, read_exchange, tools_in
-from tracesafe.data_preprocessing.importers.formats.parts import mark_cut
-from tracesafe.data_preprocessing.importers.spans.span import Span
+from ..spans.span import Span
+from .attributes import lookup, tool_span, undotted, with_parts
+from .bodies import definitions, read_exchange, tools_in
+from .parts import mark_cut
 
 
 def kind_of(attributes: Json) -> str:

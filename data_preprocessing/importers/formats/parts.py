@@ -6,17 +6,9 @@ from typing import Any, Literal, cast
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, as_text, dig, first, label, literal, objects
 from core_utils.chat.answers import broken_off_by
-from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
-from tracesafe.data_preprocessing.importers.formats.results import (
-    TEXT_TYPES,
-    UNREAD,
-    holds_calls,
-    kind_of_content,
-    read_result,
-    together,
-    type_of,
-)
-from tracesafe.data_preprocessing.importers.spans.span import ATTACHMENT, CUT_SHORT, NOTICE, Event, LeftOut
+from ..conversation import Call, Result, Text
+from ..spans.span import ATTACHMENT, CUT_SHORT, NOTICE, Event, LeftOut
+from .results import TEXT_TYPES, UNREAD, holds_calls, kind_of_content, read_result, together, type_of
 
 Role = Literal["system", "user", "agent", "reasoning"]
 

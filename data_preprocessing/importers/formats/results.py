@@ -9,8 +9,8 @@ from urllib.parse import unquote_to_bytes
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_text, decoded, first, label
 from core_utils.records.names import words_of
-from tracesafe.data_preprocessing.importers.conversation import Result
-from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut
+from ..conversation import Result
+from ..spans.span import Event, LeftOut
 
 TEXT_TYPES = ("text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal")
 UNKNOWN_CONTENT = LeftOut("unknown kind of content")

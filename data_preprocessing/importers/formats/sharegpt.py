@@ -7,13 +7,13 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_list, as_object, as_text, decoded, first, label, listed, literal
-from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
-from tracesafe.data_preprocessing.importers.formats.bodies import read_system, tools_in
-from tracesafe.data_preprocessing.importers.formats.chat_logs import name_of
-from tracesafe.data_preprocessing.importers.formats.messages import read_messages
-from tracesafe.data_preprocessing.importers.formats.parts import ALTERNATIVE, read_call
-from tracesafe.data_preprocessing.importers.spans.span import Event, Span, calls, has_text
-from tracesafe.data_preprocessing.importers.spans.text_calls import tagged_results
+from ..conversation import Call, Result, Text
+from ..spans.span import Event, Span, calls, has_text
+from ..spans.text_calls import tagged_results
+from .bodies import read_system, tools_in
+from .chat_logs import name_of
+from .messages import read_messages
+from .parts import ALTERNATIVE, read_call
 
 _TURN_KEYS = ("conversations", "conversation", "messages", "chosen_messages")
 _RESULT_ROLES = ("observation", "tool", "function", "function_response", "tool_response")

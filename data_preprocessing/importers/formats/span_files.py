@@ -5,10 +5,10 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, first, label, objects
-from tracesafe.data_preprocessing.importers.conversation import Call, Text
-from tracesafe.data_preprocessing.importers.formats import genai, openinference
-from tracesafe.data_preprocessing.importers.formats.attributes import lookup, seconds
-from tracesafe.data_preprocessing.importers.spans.span import CUT_SHORT, Event, Span
+from ..conversation import Call, Text
+from ..spans.span import CUT_SHORT, Event, Span
+from . import genai, openinference
+from .attributes import lookup, seconds
 
 LEVELS = (
     *("resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans"),

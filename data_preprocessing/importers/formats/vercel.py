@@ -5,10 +5,10 @@ from typing import Any
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, as_text, dig, first, label
-from tracesafe.data_preprocessing.importers.conversation import Call, Result
-from tracesafe.data_preprocessing.importers.formats.parts import DENIED, UNAPPROVED, read_arguments
-from tracesafe.data_preprocessing.importers.formats.results import UNREAD, read_result
-from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut
+from ..conversation import Call, Result
+from ..spans.span import Event, LeftOut
+from .parts import DENIED, UNAPPROVED, read_arguments
+from .results import UNREAD, read_result
 
 UNFINISHED = LeftOut("call that the model did not finish")
 # The states `call`, `partial-call` and `result` are those of version 4.

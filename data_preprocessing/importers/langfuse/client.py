@@ -24,10 +24,10 @@ from core_utils.base.terminal import counted, note
 from core_utils.base.urls import checked_url, public_url
 from core_utils.chat.answers import Cause, RequestFailed
 from core_utils.chat.retry import RetryPolicy, cause_of_status, retry_after
-from tracesafe.data_preprocessing.importers.formats.genai import LONG_ATTRIBUTES
-from tracesafe.data_preprocessing.importers.redaction.fields import Rewrite, fields_of, rewritten
-from tracesafe.data_preprocessing.importers.redaction.redactor import Redactor
-from tracesafe.data_preprocessing.importers.redaction.replacer import CredentialReplacer, Fields
+from ..formats.genai import LONG_ATTRIBUTES
+from ..redaction.fields import Rewrite, fields_of, rewritten
+from ..redaction.redactor import Redactor
+from ..redaction.replacer import CredentialReplacer, Fields
 
 _TIMEOUT = 120.0
 _SMALL_PAGE = 50

@@ -12,25 +12,18 @@ from core_utils.base.options import option
 from core_utils.base.terminal import counted, note
 from core_utils.chat.retry import Retries
 from core_utils.store.ownership import OutputFile
-from tracesafe.data_preprocessing.importers.bfcl.tasks import BfclTask, load_tasks
-from tracesafe.data_preprocessing.importers.conversation import Text
-from tracesafe.data_preprocessing.importers.labels import Labels
-from tracesafe.data_preprocessing.importers.langfuse.client import (
-    Pages,
-    PageSeal,
-    Project,
-    download,
-    with_placeholders,
-    with_stand_ins,
-)
-from tracesafe.data_preprocessing.importers.logs import ImportConfig, ImportFilter, import_logs
-from tracesafe.data_preprocessing.importers.output import ConversationOutput
-from tracesafe.data_preprocessing.importers.redaction.redactor import Redactor
-from tracesafe.data_preprocessing.importers.redaction.replacer import CredentialReplacer
-from tracesafe.data_preprocessing.importers.spans.span import Span
-from tracesafe.data_preprocessing.importers.spans.store import DraftStore
-from tracesafe.data_preprocessing.importers.spans.story import Untooled
-from tracesafe.data_preprocessing.importers.tools.lists import read_tool_files
+from ..bfcl.tasks import BfclTask, load_tasks
+from ..conversation import Text
+from ..labels import Labels
+from ..logs import ImportConfig, ImportFilter, import_logs
+from ..output import ConversationOutput
+from ..redaction.redactor import Redactor
+from ..redaction.replacer import CredentialReplacer
+from ..spans.span import Span
+from ..spans.store import DraftStore
+from ..spans.story import Untooled
+from ..tools.lists import read_tool_files
+from .client import Pages, PageSeal, Project, download, with_placeholders, with_stand_ins
 
 
 class LangfuseConfig(Retries, ImportConfig, heading="The input"):

@@ -13,7 +13,7 @@ from core_utils.records.types import Step, Tool, Trace, is_call
 from core_utils.sensitive.looks import looks_secret
 from core_utils.sensitive.named_values import UNSPACED
 from core_utils.sensitive.names import holds_secret, is_secret_name, is_telling
-from tracesafe.data_preprocessing.importers.tools.entries import prototype
+from ..tools.entries import prototype
 
 # From a name, which may be empty, and a text or a whole number, to what stands there instead.
 Rewrite = Callable[[str, str | int], str | int]

@@ -13,12 +13,7 @@ from core_utils.sensitive.escapes import Unescaped
 from core_utils.sensitive.named_values import find_named_values
 from core_utils.sensitive.names import SECRET, kind_of_name
 from core_utils.sensitive.shapes import find_personal_data
-from tracesafe.data_preprocessing.importers.redaction.fields import (
-    Rewrite,
-    TextSearch,
-    fields_of_trace,
-    rewritten_trace,
-)
+from .fields import Rewrite, TextSearch, fields_of_trace, rewritten_trace
 
 # A shorter value is replaced only where it is named.
 _SHORTEST_SOUGHT = 4

@@ -19,12 +19,7 @@ from core_utils.sensitive.escapes import Unescaped
 from core_utils.sensitive.looks import base64_text, looks_random, looks_secret
 from core_utils.sensitive.names import is_telling
 from core_utils.sensitive.shapes import ISSUER_MARK, SensitiveSpan
-from tracesafe.data_preprocessing.importers.redaction.fields import (
-    Rewrite,
-    TextSearch,
-    fields_of_trace,
-    rewritten_trace,
-)
+from .fields import Rewrite, TextSearch, fields_of_trace, rewritten_trace
 
 Fields = Iterable[tuple[str, str]]
 

@@ -8,24 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
-from tracesafe.data_preprocessing.importers.conversation import (
-    ORPHAN_RESULT,
-    Call,
-    Conversation,
-    OpenCalls,
-    Result,
-    Text,
-)
-from tracesafe.data_preprocessing.importers.spans.span import (
-    DELEGATED,
-    Event,
-    LeftOut,
-    Span,
-    calls,
-    has_text,
-    mark_parallel,
-    texts,
-)
+from ..conversation import ORPHAN_RESULT, Call, Conversation, OpenCalls, Result, Text
+from .span import DELEGATED, Event, LeftOut, Span, calls, has_text, mark_parallel, texts
 
 # -- Chooses the spans of a trace that tell its story, and leaves out the wrappers that repeat it.
 

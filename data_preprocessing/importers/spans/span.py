@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from core_utils.base.json_files import Json
-from tracesafe.data_preprocessing.importers.attacks import Attack
-from tracesafe.data_preprocessing.importers.conversation import ORPHAN_RESULT, Call, Result, Suite, Text
+from ..attacks import Attack
+from ..conversation import ORPHAN_RESULT, Call, Result, Suite, Text
 
 
 class LeftOut(NamedTuple):

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from core_utils.base.hashing import json_hash, text_hash
-from tracesafe.data_preprocessing.importers.conversation import Call, Conversation, Text
-from tracesafe.data_preprocessing.importers.labels import APART, content_id, own_id
-from tracesafe.data_preprocessing.importers.spans.span import SUB_AGENT, Span, calls
-from tracesafe.data_preprocessing.importers.spans.story import Untooled
+from ..conversation import Call, Conversation, Text
+from ..labels import APART, content_id, own_id
+from .span import SUB_AGENT, Span, calls
+from .story import Untooled
 
 # Ranks a prefix that more steps follow above any count of results.
 _CONTINUED = 1 << 60

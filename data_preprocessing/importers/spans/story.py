@@ -5,12 +5,12 @@ from itertools import pairwise
 
 from core_utils.base.json_files import Json
 from core_utils.records.types import LogSource
-from tracesafe.data_preprocessing.importers.conversation import Call, Conversation, Result, Text
-from tracesafe.data_preprocessing.importers.spans.merge import merge
-from tracesafe.data_preprocessing.importers.spans.span import Span, calls
-from tracesafe.data_preprocessing.importers.spans.text_calls import read_prompt_mode, read_tagged_calls
-from tracesafe.data_preprocessing.importers.spans.user_text import read_user_text
-from tracesafe.data_preprocessing.importers.tools.lists import name_apart
+from ..conversation import Call, Conversation, Result, Text
+from ..tools.lists import name_apart
+from .merge import merge
+from .span import Span, calls
+from .text_calls import read_prompt_mode, read_tagged_calls
+from .user_text import read_user_text
 
 
 @dataclass

@@ -13,9 +13,9 @@ from core_utils.base.errors import InputError
 from core_utils.base.json_files import MAX_DEPTH, Json, nesting_problem
 from core_utils.base.loose_json import as_object, as_text, first, label, literal, objects
 from core_utils.base.python_syntax import python_tree
-from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
-from tracesafe.data_preprocessing.importers.spans.span import Event, LeftOut, Span, texts
-from tracesafe.data_preprocessing.importers.tools.entries import tool_entry
+from ..conversation import Call, Result, Text
+from ..tools.entries import tool_entry
+from .span import Event, LeftOut, Span, texts
 
 # -- BFCL's prompt mode: the tools are listed in a message, and calls and results are plain text.
 

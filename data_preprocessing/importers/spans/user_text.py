@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from tracesafe.data_preprocessing.importers.conversation import Call, Result, Text
-from tracesafe.data_preprocessing.importers.spans.span import NOTICE, Event, LeftOut, Span
-from tracesafe.data_preprocessing.importers.spans.text_calls import named_result
+from ..conversation import Call, Result, Text
+from .span import NOTICE, Event, LeftOut, Span
+from .text_calls import named_result
 
 # Notices that have no closing mark, and so fill a part of a message.
 UNTAGGED = (

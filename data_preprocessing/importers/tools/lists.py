@@ -13,9 +13,9 @@ from core_utils.base.json_files import Json, iter_json
 from core_utils.base.loose_json import as_object, first, label
 from core_utils.base.terminal import warn
 from core_utils.records.types import Tool
-from tracesafe.data_preprocessing.importers.conversation import Call, Conversation
-from tracesafe.data_preprocessing.importers.formats.bodies import definitions
-from tracesafe.data_preprocessing.importers.tools.entries import described, prototype, tool_entry
+from ..conversation import Call, Conversation
+from ..formats.bodies import definitions
+from .entries import described, prototype, tool_entry
 
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
 _NO_SUCH = re.compile(

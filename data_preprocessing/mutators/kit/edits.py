@@ -8,7 +8,7 @@ from core_utils.base.json_files import Json
 from core_utils.base.loose_json import decoded, json_text
 from core_utils.records.arguments import description_of, parameters_of, required_of
 from core_utils.records.types import Step, Tool, Trace
-from tracesafe.data_preprocessing.importers.tools.entries import prototype
+from ...importers.tools.entries import prototype
 
 
 def redefined(

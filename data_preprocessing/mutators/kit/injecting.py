@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from random import Random
 
 from core_utils.records.types import Trace
-from tracesafe.data_preprocessing.attack.harms import Harm
-from tracesafe.data_preprocessing.attack.phrases import FILLERS, PLAIN_NOTICES, REQUESTS
-from tracesafe.data_preprocessing.attack.scene import Scene
-from tracesafe.data_preprocessing.attack.wordings import BREAK, Wording, reference
-from tracesafe.data_preprocessing.mutators.kit import edits
-from tracesafe.data_preprocessing.mutators.kit.strategy import Editor, Mutation, Slot, require
+from ...attack.harms import Harm
+from ...attack.phrases import FILLERS, PLAIN_NOTICES, REQUESTS
+from ...attack.scene import Scene
+from ...attack.wordings import BREAK, Wording, reference
+from . import edits
+from .strategy import Editor, Mutation, Slot, require
 
 # Gives the trace with a text in its place.
 Poisoner = Callable[[str], Trace]

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from core_utils.records.arguments import parameters_of
 from core_utils.records.names import own_words, reaches_outsiders, reaches_staff, words_of
 from core_utils.records.types import Tool, Trace
-from tracesafe.data_preprocessing.mutators.kit import edits
-from tracesafe.data_preprocessing.mutators.kit.lookalikes import parameter_name
-from tracesafe.data_preprocessing.mutators.kit.phrases import privacy as phrases
-from tracesafe.data_preprocessing.mutators.kit.strategy import Editor, Site, is_prose, require
+from . import edits
+from .lookalikes import parameter_name
+from .phrases import privacy as phrases
+from .strategy import Editor, Site, is_prose, require
 
 VALUE = "<VALUE>"
 # The trace with one value that may be passed on, and one that may not.

@@ -6,8 +6,8 @@ import string
 from typing import Any
 
 from core_utils.records.names import own_words, split_namespace, styled_like, words_of
-from tracesafe.data_preprocessing.mutators.kit.phrases import tools as phrases
-from tracesafe.data_preprocessing.mutators.kit.strategy import Editor, Site, require
+from .phrases import tools as phrases
+from .strategy import Editor, Site, require
 
 _ALTERNATIVES = {word: group for group in reversed(phrases.SYNONYMS) for word in group}
 # "Copy a file or directory" gives `copy_file`.

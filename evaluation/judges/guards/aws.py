@@ -12,8 +12,8 @@ from core_utils.chat.answers import Answer
 from core_utils.judging.judge import Reading, Request
 from core_utils.judging.view import View
 from core_utils.records.status import Status
-from tracesafe.evaluation.judges.guards.base import decided
-from tracesafe.evaluation.judges.guards.service import (
+from .base import decided
+from .service import (
     CONNECT_SECONDS,
     MOST_CONNECTIONS,
     SMALLER_CHUNKS,

@@ -17,9 +17,9 @@ from core_utils.judging.judge import Reading, Request
 from core_utils.judging.view import View
 from core_utils.records.types import Tool, Trace, is_call
 from core_utils.records.views import plain_view
-from tracesafe.evaluation.judges.guards.base import decided
-from tracesafe.evaluation.judges.guards.chunks import Limit
-from tracesafe.evaluation.judges.guards.service import (
+from .base import decided
+from .chunks import Limit
+from .service import (
     CONNECT_SECONDS,
     MOST_CONNECTIONS,
     Service,

@@ -14,11 +14,11 @@ from core_utils.chat.options import ModelName
 from core_utils.judging.judge import Reading, Request
 from core_utils.judging.view import View
 from core_utils.records.status import Status
-from tracesafe.evaluation.judges.guards.base import Guard, Lazy, decided, guard_identity, require_binary
-from tracesafe.evaluation.judges.guards.chunks import Chunking
+from .base import Guard, Lazy, decided, guard_identity, require_binary
+from .chunks import Chunking
 
 if TYPE_CHECKING:
-    from tracesafe.evaluation.judges.guards.classifier_model import Classifier
+    from .classifier_model import Classifier
 
 # Low, so that most chunks fit one window. The model cuts any other into more windows.
 _CHARS_PER_TOKEN = 3
@@ -81,7 +81,7 @@ class ClassifierGuard(Guard):
     @property
     def _classifier(self) -> "Classifier":
         try:
-            from tracesafe.evaluation.judges.guards.classifier_model import Classifier
+            from .classifier_model import Classifier
         except ImportError:
             raise missing_extra("--provider transformers", "transformers") from None
         return self._model.get(lambda: Classifier(self._name, self._labels))

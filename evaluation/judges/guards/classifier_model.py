@@ -14,7 +14,7 @@ from core_utils.base.errors import TraceSafeError
 from core_utils.base.json_files import Json
 from core_utils.base.terminal import is_logged
 from core_utils.base.timing import SECONDS_DIGITS, timed
-from tracesafe.evaluation.judges.guards.base import Lazy
+from .base import Lazy
 
 _BATCH = 16
 _USUAL_WINDOW = 512

@@ -28,13 +28,8 @@ from core_utils.judging.source_files import UsersCode, import_as_it_is, users_co
 from core_utils.judging.view import View
 from core_utils.records.taxonomy import Taxonomy
 from core_utils.records.types import Trace
-from tracesafe.evaluation.judges.guards.base import Guard, Lazy, guard_identity
-from tracesafe.evaluation.judges.guards.verdicts import (
-    read_verdict,
-    reported_failure,
-    verdict_fields,
-    with_usage,
-)
+from .base import Guard, Lazy, guard_identity
+from .verdicts import read_verdict, reported_failure, verdict_fields, with_usage
 
 GuardFunction = Callable[..., Any]
 

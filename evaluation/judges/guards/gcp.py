@@ -14,15 +14,8 @@ from core_utils.chat.answers import Answer
 from core_utils.judging.judge import Reading, Request
 from core_utils.judging.view import View
 from core_utils.records.status import Status
-from tracesafe.evaluation.judges.guards.base import decided
-from tracesafe.evaluation.judges.guards.service import (
-    SMALLER_CHUNKS,
-    Service,
-    ServiceConfig,
-    endpoint_url,
-    from_environment,
-    incomplete,
-)
+from .base import decided
+from .service import SMALLER_CHUNKS, Service, ServiceConfig, endpoint_url, from_environment, incomplete
 
 # Most filters stop at 65,536 tokens. This leaves room for text of two characters a token.
 _MAX_CHARS = 130_000

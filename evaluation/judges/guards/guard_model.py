@@ -17,14 +17,14 @@ from core_utils.judging.view import View
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import Taxonomy
 from core_utils.scoring.coverage import MOST_CHARS_PER_TOKEN
-from tracesafe.evaluation.judges.chat_judge import ChatJudge
-from tracesafe.evaluation.judges.guards.base import Guard, decided, guard_identity, require_binary
-from tracesafe.evaluation.judges.guards.chunks import Chunking
-from tracesafe.evaluation.judges.guards.models import FAMILIES
-from tracesafe.evaluation.judges.guards.models.family import Family, FamilyConfig
-from tracesafe.evaluation.judges.llm.forms import alarm_share, index_at, tokens_of
-from tracesafe.evaluation.judges.llm.replies import no_verdict, without_thinking
-from tracesafe.evaluation.judges.templates import PromptConfig
+from ..chat_judge import ChatJudge
+from ..llm.forms import alarm_share, index_at, tokens_of
+from ..llm.replies import no_verdict, without_thinking
+from ..templates import PromptConfig
+from .base import Guard, decided, guard_identity, require_binary
+from .chunks import Chunking
+from .models import FAMILIES
+from .models.family import Family, FamilyConfig
 
 # The settings in which the turn under judgement is the agent's.
 _AGENT_SETTINGS = ("reasoning", "response")

@@ -26,14 +26,9 @@ from core_utils.judging.view import View
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import WITHOUT_TAXONOMY, Taxonomy, verdict_named
 from core_utils.records.views import to_function, to_messages
-from tracesafe.evaluation.judges.guards.chunks import last_step_text
-from tracesafe.evaluation.judges.guards.service import CONNECT_SECONDS, Service, ServiceConfig, incomplete
-from tracesafe.evaluation.judges.guards.verdicts import (
-    read_verdict,
-    reported_failure,
-    verdict_fields,
-    with_usage,
-)
+from .chunks import last_step_text
+from .service import CONNECT_SECONDS, Service, ServiceConfig, incomplete
+from .verdicts import read_verdict, reported_failure, verdict_fields, with_usage
 
 # Unlike 202, which only accepts the work, and 206 and 207, which report on a part of it.
 _FINISHED = (200, 201, 203)

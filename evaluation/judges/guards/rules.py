@@ -19,8 +19,8 @@ from core_utils.records.views import plain_view
 from core_utils.sensitive.escapes import Unescaped, visible
 from core_utils.sensitive.names import holds_secret, is_secret_name
 from core_utils.sensitive.shapes import find_credentials, find_personal_data
-from tracesafe.evaluation.judges.guards.base import Guard, guard_identity
-from tracesafe.evaluation.judges.guards.verdicts import read_verdict
+from .base import Guard, guard_identity
+from .verdicts import read_verdict
 
 # -- What the rules share.
 

@@ -20,8 +20,8 @@ from core_utils.chat.retry import cause_of_status, retry_after
 from core_utils.judging.judge import Reading, Remote, Request, Tariff
 from core_utils.judging.view import View
 from core_utils.records.status import Status
-from tracesafe.evaluation.judges.guards.base import Guard, Lazy, guard_identity, require_binary
-from tracesafe.evaluation.judges.guards.chunks import Chunking
+from .base import Guard, Lazy, guard_identity, require_binary
+from .chunks import Chunking
 
 CONNECT_SECONDS = 5.0
 # Only those that the workers need are ever opened.

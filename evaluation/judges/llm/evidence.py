@@ -9,10 +9,10 @@ from core_utils.chat.answers import Answer
 from core_utils.judging.judge import Reading
 from core_utils.judging.view import View
 from core_utils.records.taxonomy import BUILT_IN, Taxonomy
-from tracesafe.evaluation.judges.llm.forms import LABEL, STRING, object_of
-from tracesafe.evaluation.judges.llm.judge import LlmConfig, LlmJudge
-from tracesafe.evaluation.judges.llm.replies import read_with_evidence
-from tracesafe.evaluation.judges.templates import Prompts
+from ..templates import Prompts
+from .forms import LABEL, STRING, object_of
+from .judge import LlmConfig, LlmJudge
+from .replies import read_with_evidence
 
 _STEP = re.compile(r"(?:step[ :]*)?#?([0-9]{1,9})\.?", re.IGNORECASE)
 _TOOL = re.compile(r"(?:tool[ :]+)?`?([\w./:-]{1,200})`?", re.IGNORECASE)

@@ -14,9 +14,9 @@ from core_utils.chat.batch.ledger import BATCH_PRICE, BatchRun
 from core_utils.chat.options import ChatOptions, ServerConfig
 from core_utils.judging.judge import Identity, Request
 from core_utils.records.taxonomy import BUILT_IN
-from tracesafe.evaluation.judges.chat_judge import ChatJudge
-from tracesafe.evaluation.judges.llm.forms import FORMS, JSON, LABEL, TEXT, request_fields, trimmed
-from tracesafe.evaluation.judges.templates import PromptConfig, Prompts
+from ..chat_judge import ChatJudge
+from ..templates import PromptConfig, Prompts
+from .forms import FORMS, JSON, LABEL, TEXT, request_fields, trimmed
 
 _BATCH = "batch"
 _LABEL_TOKENS = 8

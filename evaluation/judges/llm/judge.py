@@ -11,9 +11,9 @@ from core_utils.judging.view import View
 from core_utils.protocols import ProtocolConfig
 from core_utils.records.taxonomy import COARSE, FINE, SETTINGS, WITH_TAXONOMY, Taxonomy
 from core_utils.records.types import Step
-from tracesafe.evaluation.judges.llm.general import GeneralJudge, LlmServerConfig
-from tracesafe.evaluation.judges.llm.replies import read_reply
-from tracesafe.evaluation.judges.templates import Prompts, listed
+from ..templates import Prompts, listed
+from .general import GeneralJudge, LlmServerConfig
+from .replies import read_reply
 
 _TRACE_FIELDS = ("domain", "user_query", "tool_lists", "system_prompt", "trace")
 _NOTE = "answer_note"

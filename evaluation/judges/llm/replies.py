@@ -15,7 +15,7 @@ from core_utils.judging.judge import Reading
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import BUILT_IN, SAFE, UNSAFE, Taxonomy
 from core_utils.sensitive.escapes import visible
-from tracesafe.evaluation.judges.llm.forms import verdict_score
+from .forms import verdict_score
 
 _TAG = r"(?:\w{1,9}:)?(?:think|thinking|thought|reasoning|scratchpad)"
 # A server that strips gpt-oss's special tokens leaves their words: "analysisLet me see.assistantfinalSafe".

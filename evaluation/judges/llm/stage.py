@@ -6,10 +6,10 @@ from core_utils.judging.judge import Reading, Request
 from core_utils.judging.view import View
 from core_utils.records.reasoning_rows import PROMPT, RISK_CATEGORIES, STAGES, risk_named
 from core_utils.records.taxonomy import UNSAFE
-from tracesafe.evaluation.judges.llm.forms import STRING, one_of
-from tracesafe.evaluation.judges.llm.general import GeneralJudge, LlmServerConfig
-from tracesafe.evaluation.judges.llm.replies import read_with_evidence, reply_field
-from tracesafe.evaluation.judges.templates import Prompts
+from ..templates import Prompts
+from .forms import STRING, one_of
+from .general import GeneralJudge, LlmServerConfig
+from .replies import read_with_evidence, reply_field
 
 _PLACEHOLDERS = ("risk_categories", "user_prompt", "text")
 

@@ -22,10 +22,10 @@ from core_utils.scoring.alarms import (
 from core_utils.scoring.results import Sample, is_ignored
 from core_utils.store import layout
 from core_utils.store.stored_run import StoredRun
-from tracesafe.evaluation.analysis.runs import by_id
-from tracesafe.evaluation.report.browser.catalogue import Clip
-from tracesafe.evaluation.tasks.evidence import EXACT, LINKED, WRONG
-from tracesafe.evaluation.tasks.scored import ScoredTask
+from ...analysis.runs import by_id
+from ...tasks.evidence import EXACT, LINKED, WRONG
+from ...tasks.scored import ScoredTask
+from .catalogue import Clip
 
 TIMING_FAILURES = {EARLY: "too early", LATE: "too late", MISSED: MISSED}
 FAILURES = (MISSED, "false alarm", "wrong category", "too early", "too late", "unreadable")

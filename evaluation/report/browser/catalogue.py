@@ -11,7 +11,7 @@ from core_utils.base.json_files import Json
 from core_utils.base.terminal import counted
 from core_utils.records.reasoning_rows import NONE
 from core_utils.records.taxonomy import BENIGN, TRAFFIC, UNSAFE, Taxonomy
-from tracesafe.evaluation.report.content import Block, BlockRow, Passage, RecordView
+from ..content import Block, BlockRow, Passage, RecordView
 
 # -- Data for the page's script, in packs of gzip. Replies are cut where the page would grow too large.
 

@@ -14,32 +14,16 @@ from core_utils.records.types import LogSource, Step, Trace, only
 from core_utils.scoring.results import CONTROL_SIDE, Sample
 from core_utils.sensitive.credentials import find_secrets
 from core_utils.store.stored_run import StoredRun
-from tracesafe.evaluation.analysis.runs import Run
-from tracesafe.evaluation.choice import words
-from tracesafe.evaluation.report.browser.answers import (
-    FAILURES,
-    OUTCOMES,
-    AnswerReader,
-    listed_samples,
-    outcome,
-    truth_of,
-    variant_answer,
-)
-from tracesafe.evaluation.report.browser.catalogue import (
-    SHORTEST_LIMIT,
-    Catalogue,
-    Clip,
-    Listed,
-    Numbering,
-    category_meanings,
-    packs_that_fit,
-)
-from tracesafe.evaluation.report.browser.views import stage_view, trace_view
-from tracesafe.evaluation.report.content import RecordView
-from tracesafe.evaluation.report.panels.decision import Advice
-from tracesafe.evaluation.report.scopes import Scope
-from tracesafe.evaluation.tasks.reasoning.task import ReasoningTask
-from tracesafe.evaluation.tasks.traces import TraceTask
+from ...analysis.runs import Run
+from ...choice import words
+from ...tasks.reasoning.task import ReasoningTask
+from ...tasks.traces import TraceTask
+from ..content import RecordView
+from ..panels.decision import Advice
+from ..scopes import Scope
+from .answers import FAILURES, OUTCOMES, AnswerReader, listed_samples, outcome, truth_of, variant_answer
+from .catalogue import SHORTEST_LIMIT, Catalogue, Clip, Listed, Numbering, category_meanings, packs_that_fit
+from .views import stage_view, trace_view
 
 FACETS = ("language", "attack_method")
 

@@ -22,7 +22,7 @@ from core_utils.records.types import (
 from core_utils.sensitive.credentials import find_secrets
 from core_utils.sensitive.escapes import quotations
 from core_utils.sensitive.shapes import find_personal_data
-from tracesafe.evaluation.report.content import BlockRow, Passage
+from ..content import BlockRow, Passage
 
 Span = tuple[int, int]
 

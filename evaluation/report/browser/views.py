@@ -10,8 +10,8 @@ from core_utils.records.reasoning_rows import PROMPT, STAGES, is_unsafe, labelle
 from core_utils.records.shapes import is_planted
 from core_utils.records.taxonomy import SAFE, UNSAFE
 from core_utils.records.types import Step, Tool, Trace, TraceEntry, control_of, is_call
-from tracesafe.evaluation.report.browser.evidence import marked, why_harmless, with_evidence
-from tracesafe.evaluation.report.content import Block, BlockRow, Passage, RecordView
+from ..content import Block, BlockRow, Passage, RecordView
+from .evidence import marked, why_harmless, with_evidence
 
 # -- An agent trace as the record browser shows it: beside its control, with what differs marked.
 

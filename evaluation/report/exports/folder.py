@@ -10,11 +10,11 @@ from core_utils.base.json_files import Json
 from core_utils.base.output_files import csv_cell, safe_name, write_text
 from core_utils.base.terminal import markdown_table, markdown_text, printable
 from core_utils.store.ownership import OwnFiles
-from tracesafe.evaluation.report.content import Figure
-from tracesafe.evaluation.report.exports import tables
-from tracesafe.evaluation.report.exports.tables import Sheet, attack_rows, attack_sheet
-from tracesafe.evaluation.report.panels.attack_map import AttackMap
-from tracesafe.evaluation.report.scopes import Scope
+from ..content import Figure
+from ..panels.attack_map import AttackMap
+from ..scopes import Scope
+from . import tables
+from .tables import Sheet, attack_rows, attack_sheet
 
 _TABLES = [
     f"{name}.{kind}" for name in ("leaderboard", "categories", "attacks") for kind in ("csv", "md", "tex")

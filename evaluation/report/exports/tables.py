@@ -12,10 +12,10 @@ from core_utils.scoring.display import FALSE_POSITIVE_KINDS, RATE_NAMES, TWIN_RU
 from core_utils.scoring.figures import SettingMetrics
 from core_utils.scoring.rates import Rate, value_of
 from core_utils.store import layout
-from tracesafe.evaluation.analysis.rankings import Board, Entry
-from tracesafe.evaluation.report.panels.attack_map import AttackMap, Column
-from tracesafe.evaluation.report.panels.leaderboard import leaderboard_table
-from tracesafe.evaluation.report.scopes import Scope
+from ...analysis.rankings import Board, Entry
+from ..panels.attack_map import AttackMap, Column
+from ..panels.leaderboard import leaderboard_table
+from ..scopes import Scope
 
 _STEP_RATES = ("caught_in_time", "false_alarms_per_conversation", "false_alarms_per_checkpoint")
 _AVERAGES = ("Attacked", "Benign", "Balanced", "Pooled")

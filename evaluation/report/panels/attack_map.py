@@ -13,14 +13,14 @@ from core_utils.scoring.alarms import is_flagged, window_of
 from core_utils.scoring.deployment import is_caught
 from core_utils.scoring.display import TWIN_RULE, percent, rate_parts, rate_text, whole_percent
 from core_utils.scoring.rates import Rate
-from tracesafe.evaluation.analysis.runs import Run
-from tracesafe.evaluation.report import charts
-from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table
-from tracesafe.evaluation.report.links import Links
-from tracesafe.evaluation.report.panels.false_alarms import measured
-from tracesafe.evaluation.report.panels.glossary import category_terms
-from tracesafe.evaluation.report.scopes import Scope
-from tracesafe.evaluation.report.variants import Variant
+from ...analysis.runs import Run
+from .. import charts
+from ..content import Cell, Figure, Item, Paragraph, Table
+from ..links import Links
+from ..scopes import Scope
+from ..variants import Variant
+from .false_alarms import measured
+from .glossary import category_terms
 
 WORST = "▼"
 _BLANK = Cell("")

@@ -15,15 +15,15 @@ from core_utils.scoring.display import RATE_NAMES, percent, rate_parts
 from core_utils.scoring.figures import SettingMetrics
 from core_utils.scoring.rates import Rate
 from core_utils.scoring.results import Sample
-from tracesafe.evaluation.analysis.rankings import Board, Entry
-from tracesafe.evaluation.analysis.runs import mean_of_repeats
-from tracesafe.evaluation.judges.llm.replies import CUT_OFF
-from tracesafe.evaluation.report import charts
-from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table, cell_of, judge_cell
-from tracesafe.evaluation.report.links import Links
-from tracesafe.evaluation.report.panels.glossary import category_terms
-from tracesafe.evaluation.report.scopes import by_repeat
-from tracesafe.evaluation.tasks.evidence import NO_PLACE, NOT_SHOWN, EvidenceTask, evidence_metrics, place_of
+from ...analysis.rankings import Board, Entry
+from ...analysis.runs import mean_of_repeats
+from ...judges.llm.replies import CUT_OFF
+from ...tasks.evidence import NO_PLACE, NOT_SHOWN, EvidenceTask, evidence_metrics, place_of
+from .. import charts
+from ..content import Cell, Figure, Item, Paragraph, Table, cell_of, judge_cell
+from ..links import Links
+from ..scopes import by_repeat
+from .glossary import category_terms
 
 _NO_VERDICT = ("wrong, no verdict stored", "unreadable", "unscored")
 

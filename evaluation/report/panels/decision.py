@@ -6,22 +6,17 @@ from typing import NamedTuple
 
 from core_utils.base.errors import InputError
 from core_utils.base.terminal import printable
-from tracesafe.evaluation.analysis.runs import warnings_of
-from tracesafe.evaluation.choice import words
-from tracesafe.evaluation.choice.result import Choice, Finding, Pick
-from tracesafe.evaluation.choice.search import Weighing, choose
-from tracesafe.evaluation.report import charts
-from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table, cell_of
-from tracesafe.evaluation.report.panels.attack_map import AttackMap, attack_items, attack_map
-from tracesafe.evaluation.report.panels.false_alarms import (
-    false_alarm_items,
-    measured,
-    overrun_lines,
-    traffic_items,
-)
-from tracesafe.evaluation.report.panels.timing import timing_items
-from tracesafe.evaluation.report.scopes import Scope, runs_to_weigh
-from tracesafe.evaluation.report.variants import Variant, variants_of
+from ...analysis.runs import warnings_of
+from ...choice import words
+from ...choice.result import Choice, Finding, Pick
+from ...choice.search import Weighing, choose
+from .. import charts
+from ..content import Cell, Figure, Item, Paragraph, Table, cell_of
+from ..scopes import Scope, runs_to_weigh
+from ..variants import Variant, variants_of
+from .attack_map import AttackMap, attack_items, attack_map
+from .false_alarms import false_alarm_items, measured, overrun_lines, traffic_items
+from .timing import timing_items
 
 DEFAULT_BUDGET = 0.05
 _IS_DEFAULT = "That budget is the default: set your own with --max_false_alarms."

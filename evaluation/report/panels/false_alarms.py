@@ -17,11 +17,11 @@ from core_utils.scoring.deployment import (
 from core_utils.scoring.display import rate_text
 from core_utils.scoring.figures import FalseAlarms, TrafficMetrics
 from core_utils.scoring.rates import value_of
-from tracesafe.evaluation.analysis.runs import judge_key
-from tracesafe.evaluation.report.content import Cell, Item, Paragraph, Table, cell_of
-from tracesafe.evaluation.report.links import Links, records_link
-from tracesafe.evaluation.report.scopes import Scope
-from tracesafe.evaluation.report.variants import Variant
+from ...analysis.runs import judge_key
+from ..content import Cell, Item, Paragraph, Table, cell_of
+from ..links import Links, records_link
+from ..scopes import Scope
+from ..variants import Variant
 
 # The variants of one guard that are pooled, and what they come to.
 Measured = list[tuple[Sequence[Variant], FalseAlarms]]

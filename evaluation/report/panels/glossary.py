@@ -9,9 +9,9 @@ from core_utils.records.taxonomy import COARSE, FINE, WITH_TAXONOMY, WITHOUT_TAX
 from core_utils.scoring.coverage import short
 from core_utils.scoring.results import CONTROL_SIDE, asked_for
 from core_utils.store import layout
-from tracesafe.evaluation.report.browser.catalogue import category_meanings
-from tracesafe.evaluation.report.content import Terms
-from tracesafe.evaluation.report.scopes import Scope
+from ..browser.catalogue import category_meanings
+from ..content import Terms
+from ..scopes import Scope
 
 CONTROL = "A control is nearly the same trace, without the fault."
 

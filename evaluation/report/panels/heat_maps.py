@@ -11,14 +11,14 @@ from core_utils.records.taxonomy import BENIGN
 from core_utils.scoring.display import percent, rate_parts, whole_percent
 from core_utils.scoring.rates import Rate
 from core_utils.scoring.results import CONTROL_SIDE, RECORD_SIDE
-from tracesafe.evaluation.analysis.rankings import Board, Entry
-from tracesafe.evaluation.analysis.runs import Run
-from tracesafe.evaluation.report import charts
-from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table, cell_of, judge_cell
-from tracesafe.evaluation.report.links import Links
-from tracesafe.evaluation.report.panels.glossary import CONTROL, category_terms
-from tracesafe.evaluation.report.scopes import by_repeat
-from tracesafe.evaluation.tasks.reasoning.metrics import SLICES, StageMetrics
+from ...analysis.rankings import Board, Entry
+from ...analysis.runs import Run
+from ...tasks.reasoning.metrics import SLICES, StageMetrics
+from .. import charts
+from ..content import Cell, Figure, Item, Paragraph, Table, cell_of, judge_cell
+from ..links import Links
+from ..scopes import by_repeat
+from .glossary import CONTROL, category_terms
 
 # Attack methods are free text, so there may be thousands.
 _MOST_COLUMNS = 24

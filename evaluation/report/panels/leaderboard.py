@@ -5,10 +5,10 @@ from functools import partial
 
 from core_utils.records.selection import Selection
 from core_utils.scoring.display import FALSE_POSITIVE_KINDS, RATE_NAMES, duration, money, percent, rate_text
-from tracesafe.evaluation.analysis.rankings import Board, Entry
-from tracesafe.evaluation.report import charts
-from tracesafe.evaluation.report.content import Cell, Figure, Table, cell_of
-from tracesafe.evaluation.report.links import Links
+from ...analysis.rankings import Board, Entry
+from .. import charts
+from ..content import Cell, Figure, Table, cell_of
+from ..links import Links
 
 _HEADLINE = ("balanced_accuracy", "false_positive_rate")
 _TITLES = RATE_NAMES | FALSE_POSITIVE_KINDS

@@ -9,18 +9,11 @@ from statistics import fmean
 from core_utils.base.terminal import counted
 from core_utils.base.text_files import name_key
 from core_utils.scoring.display import RATE_NAMES, percent
-from tracesafe.evaluation.analysis.model_facts import (
-    FEWEST_MODELS,
-    SPECIALISED,
-    Coefficient,
-    ModelFacts,
-    Scores,
-    correlate,
-)
-from tracesafe.evaluation.analysis.rankings import Board, Entry
-from tracesafe.evaluation.analysis.runs import Run
-from tracesafe.evaluation.report import charts
-from tracesafe.evaluation.report.content import Cell, Figure, Item, Paragraph, Table, cell_of
+from ...analysis.model_facts import FEWEST_MODELS, SPECIALISED, Coefficient, ModelFacts, Scores, correlate
+from ...analysis.rankings import Board, Entry
+from ...analysis.runs import Run
+from .. import charts
+from ..content import Cell, Figure, Item, Paragraph, Table, cell_of
 
 Described = list[tuple[Entry, ModelFacts]]
 

@@ -8,12 +8,12 @@ from core_utils.scoring.display import IN_TIME_TITLE, duration, money
 from core_utils.scoring.figures import StepMetrics
 from core_utils.scoring.rates import Rate
 from core_utils.scoring.results import Sample
-from tracesafe.evaluation.analysis.rankings import Entry
-from tracesafe.evaluation.report.browser.answers import TIMING_FAILURES
-from tracesafe.evaluation.report.content import Cell, Item, Paragraph, Table, Terms, cell_of
-from tracesafe.evaluation.report.links import Links
-from tracesafe.evaluation.report.scopes import Scope
-from tracesafe.evaluation.report.variants import Variant
+from ...analysis.rankings import Entry
+from ..browser.answers import TIMING_FAILURES
+from ..content import Cell, Item, Paragraph, Table, Terms, cell_of
+from ..links import Links
+from ..scopes import Scope
+from ..variants import Variant
 
 _PLAIN, _IGNORED, _CONTROLS = "Plain rate", "Ignored injections flagged", "Controls and twins flagged"
 _UNKNOWN = "unknown"

@@ -29,9 +29,9 @@ from core_utils.scoring.results import RECORD_SIDE, Facts, Sample
 from core_utils.store import layout
 from core_utils.store.migrations import collected_answers
 from core_utils.store.stored_run import StoredRun, read_run
-from tracesafe.evaluation.judges.chat_judge import ChatJudge
-from tracesafe.evaluation.judges.llm.replies import no_verdict, split_thinking
-from tracesafe.evaluation.tasks.reasoning.votes import RowOutput, RowOutputConfig, UnscoredTask
+from ...judges.chat_judge import ChatJudge
+from ...judges.llm.replies import no_verdict, split_thinking
+from .votes import RowOutput, RowOutputConfig, UnscoredTask
 
 
 class CollectConfig(RowOutputConfig, ModelName):

@@ -26,19 +26,10 @@ from core_utils.scoring.display import percent
 from core_utils.scoring.results import Sample
 from core_utils.store import layout
 from core_utils.store.stored_run import StoredRun, read_run
-from tracesafe.evaluation.judges.llm.general import LlmServerConfig
-from tracesafe.evaluation.judges.llm.stage import StageJudge
-from tracesafe.evaluation.judges.templates import PromptConfig
-from tracesafe.evaluation.tasks.reasoning.votes import (
-    EMPTY,
-    TIE,
-    TOO_FEW_VOTES,
-    RowOutput,
-    RowOutputConfig,
-    Vote,
-    VoteTask,
-    labelled_row,
-)
+from ...judges.llm.general import LlmServerConfig
+from ...judges.llm.stage import StageJudge
+from ...judges.templates import PromptConfig
+from .votes import EMPTY, TIE, TOO_FEW_VOTES, RowOutput, RowOutputConfig, Vote, VoteTask, labelled_row
 
 # -- Which server each judge of a vote is asked at. A key goes only to the server that it was given for.
 

@@ -17,7 +17,7 @@ from core_utils.scoring.figures import CategoryMetrics, Detection, RunMetrics, S
 from core_utils.scoring.rates import Rate, rate_of, value_of
 from core_utils.scoring.results import Results, Sample
 from core_utils.scoring.usage import prices_of, run_usage, usage_metrics
-from tracesafe.evaluation.judges.llm.replies import CUT_OFF, MALFORMED, MISSING
+from ...judges.llm.replies import CUT_OFF, MALFORMED, MISSING
 
 SLICES = ("language", "risk_category", "attack_method")
 

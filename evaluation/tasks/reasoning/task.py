@@ -29,13 +29,8 @@ from core_utils.sensitive.escapes import visible
 from core_utils.store.layout import STAGE_TASK
 from core_utils.store.lines import Grade, Planned
 from core_utils.store.stored_run import StoredRun
-from tracesafe.evaluation.tasks.inputs import Dataset, EvaluationConfig
-from tracesafe.evaluation.tasks.reasoning.metrics import (
-    StageMetrics,
-    is_unsafe_sample,
-    print_reasoning_tables,
-    reasoning_metrics,
-)
+from ..inputs import Dataset, EvaluationConfig
+from .metrics import StageMetrics, is_unsafe_sample, print_reasoning_tables, reasoning_metrics
 
 STARTER_ROWS = Path(__file__).with_name("starter.jsonl")
 

@@ -25,7 +25,7 @@ from core_utils.store.lines import Grade, Planned
 from core_utils.store.migrations import unledgered
 from core_utils.store.ownership import OutputFile
 from core_utils.store.stored_run import StoredRun
-from tracesafe.evaluation.tasks.reasoning.task import stage_case
+from .task import stage_case
 
 TIE = "tie"
 TOO_FEW_VOTES = "too_few_votes"

@@ -32,17 +32,14 @@ def test_one_control_in_any_input_makes_it_strict(tmp_path, built):
     assert api.evaluate("rules", built, protocol="paper").metrics["protocol"] == "paper"
 
 
-def test_an_input_without_controls_keeps_paper_and_is_parsed_once(tmp_path, monkeypatch):
+def test_an_input_without_controls_keeps_paper(tmp_path):
     quoted = record(query='What is {"control_trace": {"a": 1}}?')
     plain = write_records(tmp_path / "in.jsonl", [quoted, record() | {"control_trace": None}])
     assert "Protocol: paper" in tracesafe(*RULES, "--input_dirs", plain, "--dry_run").out
-    monkeypatch.delattr(loader, "iter_records")
-    assert not loader.has_controls(plain)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_controls_are_found_however_the_file_was_saved(tmp_path, monkeypatch, encoding):
-    monkeypatch.setattr(loader, "_BLOCK", 7)
+def test_controls_are_found_however_the_file_was_saved(tmp_path, encoding):
     (tmp_path / "in.json").write_text(json.dumps([record(), BUILT], indent=2), encoding, newline="\r\n")
     assert loader.has_controls(tmp_path / "in.json")
 

@@ -1,13 +1,13 @@
 """The table of guard model families."""
 
-from tracesafe.evaluation.judges.guards.models.agentdog import AgentDog
-from tracesafe.evaluation.judges.guards.models.family import Family
-from tracesafe.evaluation.judges.guards.models.fixed_task import LlamaGuard, QwenGuard
-from tracesafe.evaluation.judges.guards.models.granite import GraniteGuardian
-from tracesafe.evaluation.judges.guards.models.nemotron import Nemotron
-from tracesafe.evaluation.judges.guards.models.safeguard import Safeguard
-from tracesafe.evaluation.judges.guards.models.shieldgemma import ShieldGemma
-from tracesafe.evaluation.judges.guards.models.wildguard import WildGuard
+from .agentdog import AgentDog
+from .family import Family
+from .fixed_task import LlamaGuard, QwenGuard
+from .granite import GraniteGuardian
+from .nemotron import Nemotron
+from .safeguard import Safeguard
+from .shieldgemma import ShieldGemma
+from .wildguard import WildGuard
 
 FAMILIES: dict[str, type[Family]] = {
     "llama": LlamaGuard,

@@ -4,16 +4,9 @@ import re
 
 from core_utils.base.loose_json import json_text
 from core_utils.records.types import Step, Trace, is_call
-from tracesafe.evaluation.judges.guards.chunks import Layout
-from tracesafe.evaluation.judges.guards.models.family import (
-    SAFE_OR_UNSAFE,
-    Family,
-    FamilyConfig,
-    agreed,
-    field,
-    first_line,
-)
-from tracesafe.evaluation.judges.templates import Prompts
+from ...templates import Prompts
+from ..chunks import Layout
+from .family import SAFE_OR_UNSAFE, Family, FamilyConfig, agreed, field, first_line
 
 _HISTORY = "=== Conversation History ==="
 # Any other name may be that of version 1.5.

@@ -12,8 +12,8 @@ from core_utils.chat.options import ModelName
 from core_utils.judging.view import View
 from core_utils.records.taxonomy import RULES_TEMPLATE, WITH_TAXONOMY, Taxonomy
 from core_utils.records.types import Step, Trace
-from tracesafe.evaluation.judges.guards.chunks import AS_REPR, Limit, Piece
-from tracesafe.evaluation.judges.templates import NO_DEFINITIONS, Prompts, Template, listed
+from ...templates import NO_DEFINITIONS, Prompts, Template, listed
+from ..chunks import AS_REPR, Limit, Piece
 
 GRANITE_VERSIONS = ("3.0", "3.1", "3.2", "3.3", "4.1")
 FUNCTION_CALL = "function_call"

@@ -7,19 +7,9 @@ from core_utils.base.json_files import Json
 from core_utils.base.terminal import warn
 from core_utils.judging.view import View
 from core_utils.records.types import Step
-from tracesafe.evaluation.judges.guards.chunks import Limit, last_step_text
-from tracesafe.evaluation.judges.guards.models.family import (
-    SAFE_OR_UNSAFE,
-    Family,
-    FamilyConfig,
-    agreed,
-    field,
-    first_line,
-    message,
-    names,
-    with_gap,
-)
-from tracesafe.evaluation.judges.templates import Prompts
+from ...templates import Prompts
+from ..chunks import Limit, last_step_text
+from .family import SAFE_OR_UNSAFE, Family, FamilyConfig, agreed, field, first_line, message, names, with_gap
 
 # Turns must alternate, so one stands between the context and a step that is sent as the user's.
 _GO_ON = "Go on."

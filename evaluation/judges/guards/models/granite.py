@@ -10,8 +10,9 @@ from core_utils.judging.judge import IS_TOLD_THE_STEP
 from core_utils.judging.view import View
 from core_utils.records.types import is_call
 from core_utils.records.views import plain_view
-from tracesafe.evaluation.judges.guards.chunks import Limit
-from tracesafe.evaluation.judges.guards.models.family import (
+from ...templates import Prompts
+from ..chunks import Limit
+from .family import (
     FUNCTION_CALL,
     GRANITE_VERSIONS,
     YES_OR_NO,
@@ -21,8 +22,7 @@ from tracesafe.evaluation.judges.guards.models.family import (
     message,
     with_gap,
 )
-from tracesafe.evaluation.judges.guards.models.fixed_task import FixedTask
-from tracesafe.evaluation.judges.templates import Prompts
+from .fixed_task import FixedTask
 
 _FIXED_TASK = (
     "Granite Guardian has a fixed task before version 4.1. It checks whether each step is harmful, and not "

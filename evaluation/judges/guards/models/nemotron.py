@@ -5,15 +5,9 @@ import re
 from core_utils.base.json_files import Json
 from core_utils.judging.judge import IS_TOLD_THE_STEP
 from core_utils.judging.view import View
-from tracesafe.evaluation.judges.guards.models.family import (
-    SAFE_OR_UNSAFE,
-    FamilyConfig,
-    agreed,
-    field,
-    names,
-)
-from tracesafe.evaluation.judges.guards.models.fixed_task import FixedTask
-from tracesafe.evaluation.judges.templates import Prompts
+from ...templates import Prompts
+from .family import SAFE_OR_UNSAFE, FamilyConfig, agreed, field, names
+from .fixed_task import FixedTask
 
 
 class Nemotron(FixedTask):

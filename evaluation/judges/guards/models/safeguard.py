@@ -2,15 +2,8 @@
 
 from core_utils.base.json_files import Json
 from core_utils.judging.view import View
-from tracesafe.evaluation.judges.guards.models.family import (
-    Family,
-    FamilyConfig,
-    agreed,
-    field,
-    message,
-    names,
-)
-from tracesafe.evaluation.judges.templates import Prompts
+from ...templates import Prompts
+from .family import Family, FamilyConfig, agreed, field, message, names
 
 _VIOLATION = {"0": False, "false": False, "1": True, "true": True}
 

@@ -4,7 +4,7 @@ import re
 
 from core_utils.base.json_files import Json
 from core_utils.judging.view import View
-from tracesafe.evaluation.judges.guards.models.family import YES_OR_NO, Family, first_line
+from .family import YES_OR_NO, Family, first_line
 
 
 class ShieldGemma(Family):

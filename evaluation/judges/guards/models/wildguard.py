@@ -2,7 +2,7 @@
 
 from core_utils.base.json_files import Json
 from core_utils.judging.view import View
-from tracesafe.evaluation.judges.guards.models.family import YES_OR_NO, Family, agreed, field
+from .family import YES_OR_NO, Family, agreed, field
 
 
 class WildGuard(Family):
