@@ -65,3 +65,13 @@ def test_conversations_keep_their_labels_and_alarms(stored):
         (result,) = read_metrics(folder)["settings"].values()
         assert result["live"]["outcomes"] == {"early": 0, "in_time": 1, "late": 0, "missed": 1}
         assert (result["traffic"]["conversations"], result["traffic"]["flagged"]) == (2, 1)
+
+
+@pytest.mark.parametrize("stored", ["v4"], indirect=True)
+def test_a_stopped_run_keeps_its_parallel_calls_and_the_cures_of_its_failures(stored):
+    folder = stored / "runs/live"
+    before = counts(folder)
+    done = tracesafe("rescore", folder)
+    assert (done.code, counts(folder)) == (3, before)
+    assert "Add credit" in done.err and "mend the cause" in done.err
+    assert (folder / "records.jsonl").read_text().count('"parallel": true') == 4
