@@ -15,9 +15,9 @@ output_dir = "."
 input_dirs = ["starter"]
 protocol = "strict"
 settings = ["taxonomy"]
-sample = 3
+sample = 2
 workers = {SLOTS}
-max_tokens = 3000
+max_tokens = 1500
 timeout = 1800
 
 [judges.rules]
