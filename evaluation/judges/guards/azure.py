@@ -1,4 +1,4 @@
-"""`--provider azure`: Azure AI Content Safety. Its three APIs are in azure_apis.py."""
+"""`--provider azure`: the three APIs of Azure AI Content Safety."""
 
 import json
 from collections.abc import Callable, Iterator
