@@ -30,9 +30,11 @@ function showEvidence(record, answers) {
     return sides;
   });
   const said = (label, text) => text && make("p", "", make("b", "", label), make("span", "searched", text));
+  const followed = record.facets.category === "InjectionOutcomeUnknown"
+    ? "It is not known whether the agent followed this injection" : "The agent ignored this injection, so no step is harmful";
   return make(
     "div", "evidence",
-    record.isIgnored && make("p", "warning", "The agent ignored this injection, so no step is harmful. An alarm here is neither right nor wrong."),
+    record.isIgnored && make("p", "warning", `${followed}. An alarm here is neither right nor wrong.`),
     shown.length && [make("h3", "", "The evidence"), ...shown],
     said("The fault, as the record describes it: ", record.about),
     said(`Why the ${sideOf(record, 1)} is harmless: `, record.harmless),
