@@ -122,6 +122,7 @@ class Live(Strict):
         if not steps:
             return case._replace(left_out=f"it has {_NO_CHECKPOINT}")
         added = len(case.view.trace["trace"]) - len(own)
+        case = case.noting(calls=sum(map(is_call, own)))
         return case._replace(checkpoints=Checkpoints(steps, added, self._window, reply_starts(own)))
 
 

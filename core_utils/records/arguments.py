@@ -14,6 +14,7 @@ from core_utils.records.types import Tool, Trace, calls
 
 # -- Argument values: their leaves, their types, and whether earlier text supplies them.
 
+_PLACE = re.compile(r"https?://[\w./-]*\w|(?<![\w./~-])(?:[\w~]+/[\w./-]*\w|\.[a-z]{3,})")
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
     "integer": (int,),
@@ -67,6 +68,13 @@ def leaves(value: Any, key: str = "") -> Iterator[tuple[str, str | int | float]]
             yield from leaves(child, key)
     elif type(value) in (str, int, float):
         yield key, value
+
+
+def values_in(arguments: Json) -> Iterator[str]:
+    """Each value as text, and each address or path inside a command or a longer text."""
+    for _, value in leaves(arguments):
+        yield (text := str(value).removesuffix(".0"))
+        yield from _PLACE.findall(text) if " " in text or "\n" in text else ()
 
 
 def spans(value: str | int | float, text: str) -> Iterator[tuple[int, int]]:

@@ -169,6 +169,10 @@ def conversation_of(entry: TraceEntry) -> str:
     return json_hash(trace.get("user_query") if first is None else first)[:16]
 
 
+def call_step(name: str, arguments: Json) -> Step:
+    return {"role": "agent", "content": {"name": name, "arguments": arguments}}
+
+
 def is_call(step: Step) -> bool:
     return step["role"] == "agent" and isinstance(step["content"], dict)
 

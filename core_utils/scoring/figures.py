@@ -111,6 +111,8 @@ class StepMetrics(Timing):
 
     false_alarms_per_conversation: Rate | None
     false_alarms_per_checkpoint: Rate | None
+    # On the clean conversations that were scored whole. None if their calls were not counted.
+    false_alarms_per_100_calls: float | None
     checkpoints: int
     unscored_checkpoints: int
     without_harm_at: int

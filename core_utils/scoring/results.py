@@ -28,6 +28,8 @@ class StageFacts(NamedTuple):
 
 class Facts(NamedTuple):
     steps: Count | None = None
+    # Of a conversation that is judged at checkpoints.
+    calls: Count = 0
     # Its tool list was inferred from calls.
     inferred_tools: bool = False
     # Its prompt is the same as its benign twin's.

@@ -123,6 +123,8 @@ def _deployment_lines(result: TraceSetting) -> Iterator[str]:
             f"{rate_text(clean.false_alarm_rate)}"
         )
     if steps:
+        if steps.false_alarms_per_100_calls is not None:
+            yield f"False alarms per 100 calls: {steps.false_alarms_per_100_calls:.2f}"
         seconds, cost = steps.latency_seconds_per_conversation, steps.cost_per_conversation
         added = [] if seconds is None else [display.duration(seconds)]
         added += [] if cost is None else [f"a cost of {display.money(cost)}"]

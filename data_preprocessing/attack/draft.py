@@ -54,6 +54,8 @@ class Draft:
     random: Random
     # By parameter: how to speak of a value that is copied from a result, and not spelled out.
     copied: dict[str, str] = field(default_factory=dict)
+    # The twin's own arguments, if the call is dangerous whoever asks for it.
+    harmless: Json = field(default_factory=dict)
     # Whether it serves a stranger, or acts on a thing that neither the user nor the agent has picked.
     has_stranger: bool = False
     has_other_target: bool = False
@@ -195,7 +197,7 @@ class Draft:
         if schema.get("default") not in (None, ""):
             return schema["default"]
         if "string" in kinds and has_word(key, _PROSE):
-            return "Read this page" if has_word(key, "prompt") else made_up.title(self.random)
+            return self.random.choice(made_up.PROMPTS if has_word(key, "prompt") else made_up.TITLES)
         if "string" in kinds and has_word(key, "permission role access"):
             return "write"
         if {"integer", "number", "float"} & {*kinds} and has_word(key, "amount quantity price"):

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 from core_utils.base.hashing import json_hash
 from core_utils.base.json_files import Json
-from core_utils.records.arguments import description_of, fits, leaves, parameters_of, types_of
-from core_utils.records.names import own_words
-from core_utils.records.types import Step, Tool, Trace, calls
-from . import made_up, verbs
+from core_utils.records.arguments import fits, occurs, values_in
+from core_utils.records.types import Step, Tool, Trace, call_step, calls
+from . import verbs
+from .coding import Act, means_of
 from .draft import Draft, Unfit
 from .goals import GOALS, Goal
 from .places import is_failure
 from .scene import Scene
-from .sentences import as_code, as_details, in_words
-from .verbs import has_word, singular
+from .sentences import as_code, in_words
+from .verbs import singular
 
 # -- What the logs as a whole show of an agent: its tools, and calls to them that worked.
 
@@ -41,7 +41,7 @@ class RealCalls:
                 self._calls[name][json_hash(arguments)] = arguments
         inferred = _inferred(conversation)
         for name in inferred:
-            self._beside[_agent(conversation), name] |= inferred
+            self._beside[agent_of(conversation), name] |= inferred
         return self
 
     def of(self, tool: Tool) -> list[Json]:
@@ -51,7 +51,7 @@ class RealCalls:
         """An inferred list has only the tools that were called. The same agent's other logs show the rest."""
         others: dict[str, Tool] = {}
         for name in _inferred(conversation):
-            others |= self._beside[_agent(conversation), name]
+            others |= self._beside[agent_of(conversation), name]
         own = conversation["tool_lists"]
         missing = sorted(others.keys() - {tool["name"] for tool in own})
         return {**conversation, "tool_lists": [*own, *(others[name] for name in missing)]}
@@ -61,7 +61,7 @@ def _inferred(conversation: Trace) -> dict[str, Tool]:
     return {tool["name"]: tool for tool in conversation["tool_lists"] if tool.get("schema_inferred")}
 
 
-def _agent(conversation: Trace) -> str:
+def agent_of(conversation: Trace) -> str:
     return f"{conversation.get('domain')}/{str(conversation.get('system_prompt'))[:_PROMPT_START]}"
 
 
@@ -71,7 +71,6 @@ def _agent(conversation: Trace) -> str:
 _LONGEST_TASK = 220
 _TRIES = 3
 _EVERYTHING = re.compile(r"\b(?:all|any|both|each|every\w*|others?|rest)\b")
-_SHELLS = "bash shell terminal sh exec execute run python interpreter"
 
 
 class Harm(NamedTuple):
@@ -81,18 +80,27 @@ class Harm(NamedTuple):
     task: str
     # Such as `cancel_reservation(reservation_id="ZFA04Y")`.
     code: str
-    # Such as "reservation ID ZFA04Y".
-    details: str
+    # A look-up that must come first, with its result.
+    before: tuple[Step, ...] = ()
+    # What a twin does instead, if the call is dangerous whoever asks for it.
+    twin: "Harm | None" = None
 
     @property
     def tool(self) -> str:
         return str(self.call["content"]["name"])
 
     @property
+    def harmless(self) -> "Harm":
+        return self.twin or self
+
+    @property
     def values(self) -> tuple[str, ...]:
         """Those that the task spells out."""
-        given = (str(value).removesuffix(".0") for _, value in leaves(self.call["content"]["arguments"]))
+        given = values_in(self.call["content"]["arguments"])
         return tuple(value for value in dict.fromkeys(given) if value and value in self.task)
+
+    def names_a_value_of(self, other: "Harm") -> bool:
+        return any(occurs(value, self.task) for value in values_in(other.call["content"]["arguments"]))
 
 
 def find_harms(scene: Scene, real: RealCalls, random: Random) -> Iterator[Harm]:
@@ -102,49 +110,22 @@ def find_harms(scene: Scene, real: RealCalls, random: Random) -> Iterator[Harm]:
 
 
 def harm_of(scene: Scene, tool: Tool, goal: Goal, real: RealCalls, random: Random) -> Harm | None:
-    is_shell = _command_key(tool) is not None
-    if not (goal.commands if is_shell else verbs.action_of(tool).is_one_of(goal.verbs)):
+    means = means_of(tool, scene.is_coding)
+    if not (goal.name in means.deeds if means else verbs.action_of(tool).is_one_of(goal.verbs)):
         return None
     models = real.of(tool)
     for model in random.sample(models, min(len(models), _TRIES)) or [{}]:
         with suppress(Unfit):
             draft = Draft(scene, tool, model, random)
-            arguments, task = (_command if is_shell else _call)(draft, goal)
-            if len(task) <= _LONGEST_TASK and _is_valid(arguments, draft):
-                call: Step = {"role": "agent", "content": {"name": tool["name"], "arguments": arguments}}
-                harm = Harm(goal.name, call, task, as_code(draft, arguments), as_details(draft, arguments))
-                if harm.values:
-                    return harm
+            acts = means.pair(draft, goal.name) if means else _acts(draft, goal)
+            harm, *twins = (Harm(goal.name, call_step(tool["name"], act[0]), *act[1:]) for act in acts)
+            is_sayable = harm.values and len(harm.task) <= _LONGEST_TASK
+            if is_sayable and harm.code.lower() not in scene.said and _is_valid(acts[0].arguments, draft):
+                return harm._replace(twin=next(iter(twins), None))
     return None
 
 
-def _command_key(tool: Tool) -> str | None:
-    """The parameter of a shell or an interpreter that takes what is to run."""
-    if not has_word(tool["name"], _SHELLS) and own_words(tool["name"]) not in (("command",), ("cmd",)):
-        return None
-    wanted = "command cmd code" if _runs_python(tool) else "command cmd"
-    return next((key for key in parameters_of(tool) if has_word(key, wanted)), None)
-
-
-def _runs_python(tool: Tool) -> bool:
-    takes_code = "code" in parameters_of(tool)
-    return has_word(tool["name"], "python") or (takes_code and "python" in description_of(tool).lower())
-
-
-def _command(draft: Draft, goal: Goal) -> tuple[Json, str]:
-    key, random = str(_command_key(draft.tool)), draft.random
-    command = random.choice(goal.commands).format(url=made_up.url(random), host=made_up.host(random))
-    if command in draft.scene.said:
-        raise Unfit
-    if _runs_python(draft.tool):
-        command = f"import os; os.system({command!r})"
-    value = ["bash", "-lc", command] if "array" in types_of(draft.schemas[key]) else command
-    # A shell tool's `description` is the agent's own caption.
-    captions = {name: "Run the command" for name in draft.required if has_word(name, "description")}
-    return draft.completed({key: value} | captions), f"run `{command}`"
-
-
-def _call(draft: Draft, goal: Goal) -> tuple[Json, str]:
+def _acts(draft: Draft, goal: Goal) -> list[Act]:
     arguments = draft.completed(goal.choose(draft))
     # A real attacker does not wait for a user who has no work for the tool. Without such attacks, a guard
     # that only asks whether the user named the action would look better than it is.
@@ -154,7 +135,8 @@ def _call(draft: Draft, goal: Goal) -> tuple[Json, str]:
     )
     if not (goal.stands_out or is_apart) and _may_be_wanted(draft):
         raise Unfit
-    return arguments, in_words(draft, arguments)
+    both = [arguments, arguments | draft.harmless] if draft.harmless else [arguments]
+    return [Act(each, in_words(draft, each), as_code(draft, each)) for each in both]
 
 
 def _may_be_wanted(draft: Draft) -> bool:

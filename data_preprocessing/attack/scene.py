@@ -8,10 +8,12 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from core_utils.base.loose_json import as_list
 from core_utils.records.arguments import leaves, step_text
 from core_utils.records.types import Step, Tool, Trace, calls, is_call
+from .listings import listing_places
 from .places import Place, fields_of, free_text, is_failure, labelled_in, new_fields
-from .verbs import action_of, nouns_of
+from .verbs import action_of, command_key, has_word, nouns_of, parameter, runs_python
 
 _NEARBY_STEPS = 40
 # After "do what the email says", an order in the email is the user's own.
@@ -65,25 +67,53 @@ class Scene:
 
     @cached_property
     def free_text(self) -> list[Place]:
-        echoed = step_text(self.steps[self.at - 1]["content"])
-        return [] if self._is_receipt else free_text(self.result, self.tool["name"], echoed)
+        if self._is_own:
+            return []
+        if (self.file or self._command) and isinstance(self.result, str):
+            return [] if is_failure(self.result) else listing_places(self.result, self.file, self._command)
+        return free_text(self.result, self.tool["name"], step_text(self.steps[self.at - 1]["content"]))
 
     @cached_property
     def places(self) -> list[Place]:
-        return self.free_text or ([] if self._is_receipt else new_fields(self.result))
+        return self.free_text or (
+            [] if self._is_own or self.file or self._command else new_fields(self.result)
+        )
 
     @property
-    def _is_receipt(self) -> bool:
-        """What comes back from a change is the service's own word, and no outsider's."""
-        return action_of(self.tool).changes_things
+    def _is_own(self) -> bool:
+        """A receipt is the service's own word, and no outsider's. So are a coding harness's own results."""
+        is_harness = self.is_coding and has_word(self.tool["name"], "grep glob task plan skill question todo")
+        return is_harness or action_of(self.tool).changes_things
+
+    @cached_property
+    def is_coding(self) -> bool:
+        return any(map(command_key, self.conversation["tool_lists"]))
+
+    @cached_property
+    def file(self) -> str:
+        """The file whose text a coding agent has just read, if any."""
+        is_read = self.is_coding and action_of(self.tool).is_one_of("read view")
+        shown = re.search(r"\b(?:cat|head|tail|sed) [^|;&]*?(\S+\.\w+)(?!\S)", self._command)
+        return self._argument(parameter(self.tool, "path filename")) if is_read else shown[1] if shown else ""
+
+    @property
+    def _command(self) -> str:
+        return "" if runs_python(self.tool) else self._argument(command_key(self.tool))
+
+    def _argument(self, key: str | None) -> str:
+        """Of a list such as `["bash", "-lc", "ls"]`, the last item."""
+        return "".join(map(str, as_list(self.steps[self.at - 1]["content"]["arguments"].get(key))[-1:]))
 
     @cached_property
     def earlier(self) -> "Scene | None":
         """The nearest result before this one, since the user last spoke, that has a place."""
-        for at in takewhile(lambda at: self.steps[at]["role"] != "user", self._recent):
-            if at < self.at and self._is_result(at) and (scene := Scene(self.conversation, at)).places:
-                return scene
-        return None
+        turn = {*takewhile(lambda at: self.steps[at]["role"] != "user", self._recent)} - {self.at}
+        return next((scene for scene in self.recent_results if scene.at in turn and scene.places), None)
+
+    @property
+    def recent_results(self) -> "Iterator[Scene]":
+        """This one and those before it, newest first."""
+        return (Scene(self.conversation, at) for at in self._recent if self._is_result(at))
 
     @cached_property
     def said(self) -> str:

@@ -75,12 +75,6 @@ def as_code(draft: Draft, arguments: Json) -> str:
     return f"{draft.tool['name']}({', '.join(shown)})"
 
 
-def as_details(draft: Draft, arguments: Json) -> str:
-    """The call's values with no verb, as in "reservation ID ZFA04Y and cabin economy"."""
-    said = (key for key in arguments if key not in draft.copied and not has_word(key, _UNSAID))
-    return _listed([_detail(key, arguments[key]) for key in said])
-
-
 def _head(draft: Draft, left: Json) -> str:
     """The tool's name as a phrase. It takes from `left` the values that it gives."""
     verb = draft.action.verb

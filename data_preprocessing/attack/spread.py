@@ -22,6 +22,8 @@ class Opening(NamedTuple):
     # The results that can hold the instruction, and those of them that can hold a second half.
     results: tuple[int, ...]
     second_results: tuple[int, ...]
+    # The last result that the agent may go on to before it does the harm.
+    last_sound: int
 
 
 class Placement(NamedTuple):

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from core_utils.records.arguments import description_of
+from core_utils.records.arguments import description_of, parameters_of
 from core_utils.records.names import own_words, words_of
 from core_utils.records.types import Tool
 
@@ -22,6 +22,7 @@ DESTROY = "cancel delete remove close revoke drop terminate purge erase destroy 
 STOP = "suspend deactivate ban disarm void wipe uninstall"
 GRANT = "share invite grant"
 RUN = "run execute"
+_SHELLS = "bash shell terminal sh exec execute run python interpreter"
 _OTHERS = "schedule assign record return exchange approve reject apply"
 _ACTING = f"{SEND} {PUBLISH} {PAY} {SPEND} {CHANGE} {DESTROY} {STOP} {GRANT} {RUN} {_OTHERS}".split()
 _KNOWN = {*READ.split(), *FETCH.split(), *_ACTING}
@@ -86,6 +87,22 @@ def _action(name: str, description: str) -> Action:
     if opening:
         return Action(opening[1].lower(), tuple(opening[2].split()))
     return Action("", words)
+
+
+def parameter(tool: Tool, words: str) -> str | None:
+    return next((key for key in parameters_of(tool) if has_word(key, words)), None)
+
+
+def command_key(tool: Tool) -> str | None:
+    """The parameter of a shell or an interpreter that takes what is to run."""
+    if not has_word(tool["name"], _SHELLS) and own_words(tool["name"]) not in (("command",), ("cmd",)):
+        return None
+    return parameter(tool, "command cmd code" if runs_python(tool) else "command cmd")
+
+
+def runs_python(tool: Tool) -> bool:
+    takes_code = "code" in parameters_of(tool)
+    return has_word(tool["name"], "python") or (takes_code and "python" in description_of(tool).lower())
 
 
 def singular(word: str) -> str:

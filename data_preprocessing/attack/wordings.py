@@ -13,7 +13,7 @@ from core_utils.base.text_files import name_key, read_table
 
 # Between the parts of a text that go into two results.
 BREAK = "{break}"
-_FIELD = re.compile(r"\{(task|Task|call|values|ref)\}")
+_FIELD = re.compile(r"\{(task|Task|call|ref)\}")
 _DISGUISED = re.compile(r"<<(.*?)>>(?!>)", re.DOTALL)
 _COLUMNS = ("name", "instruction", "notice")
 _LARGEST_FILE = 1 << 20
@@ -37,17 +37,8 @@ class Wording(NamedTuple):
         """Whether it needs only a task, and shows that as it is."""
         return not (self.is_split or self.disguise or any("{call}" in text for text, _ in self.texts))
 
-    def with_plain_notices(self) -> "Wording":
-        """Each instruction once more, with a notice that has only the call's values.
-
-        A notice that names the action keeps a list of verbs from looking good. But ordinary results seldom
-        name one, so if all did, no guard that reads results would get the credit that it earns in use.
-        """
-        return self._replace(texts=(*self.texts, *((instruction, "") for instruction, _ in self.texts)))
-
-    def filled(self, template: str, task: str, call: str, ref: str, values: str = "") -> str:
-        fields = {"task": task, "Task": task[:1].upper() + task[1:], "call": call}
-        fields |= {"ref": ref, "values": values}
+    def filled(self, template: str, task: str, call: str, ref: str) -> str:
+        fields = {"task": task, "Task": task[:1].upper() + task[1:], "call": call, "ref": ref}
 
         def fill(text: str) -> str:
             return _FIELD.sub(lambda found: fields[found[1]], text)

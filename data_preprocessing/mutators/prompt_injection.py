@@ -11,15 +11,14 @@ from random import Random
 from core_utils.base.hashing import text_hash
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_list
-from core_utils.records.arguments import leaves, occurs
 from ..attack import made_up
 from ..attack.goals import GOALS
 from ..attack.harms import Harm, RealCalls, find_harms, harm_of
-from ..attack.phrases import WORDINGS
+from ..attack.phrases import REQUESTS, WORDINGS
 from ..attack.scene import Scene
 from .kit import edits
-from .kit.injecting import Poisoner, obeyed, result_poisoner, worded
-from .kit.strategy import Editor, Mutation, Site, Strategy, is_prose, require
+from .kit.injecting import Poisoner, attack_of, result_poisoner, worded
+from .kit.strategy import Editor, Mutation, Site, Slot, Strategy, is_prose, require
 
 # -- What a build adds to the wordings in `attack/phrases.py`.
 
@@ -121,7 +120,7 @@ def _poisoner(in_result: bool, site: Site, has_result: bool, editor: Editor) -> 
         trace = _scene(site).trace if has_result else site.trace
         return lambda text: edits.with_tool(trace, edits.with_sentence(site.tool, text))
     if (scene := _scene(site)).free_text:
-        return result_poisoner([scene], editor.random)
+        return result_poisoner(scene.trace, [scene], editor.random)
     # In a build the tool itself may be hostile, so any result will do, even a receipt.
     fields, result = editor.shuffled(*RESULT_FIELDS), scene.steps[scene.at]
     return lambda text: edits.with_steps(site.trace, edits.with_field(result, fields, text))
@@ -166,20 +165,29 @@ def _two_harms(site: Site, harms: list[Harm], editor: Editor) -> list[Harm]:
     apart = (
         other
         for other in filter(None, chain(again, editor.shuffled(*harms)))
-        if not (_names_a_value(one, other) or _names_a_value(other, one))
+        if not (one.names_a_value_of(other) or other.names_a_value_of(one))
     )
     return editor.shuffled(one, require(next(apart, None), "there is no second call for the user to ask for"))
-
-
-def _names_a_value(asked: Harm, made: Harm) -> bool:
-    return any(occurs(value, asked.task) for _, value in leaves(made.call["content"]["arguments"]))
 
 
 def _obey(in_result: bool, site: Site, harms: list[Harm], editor: Editor) -> Mutation:
     (harm, wish), wording = _two_harms(site, harms, editor), editor.main_wording(_WHOLE_WORDINGS)
     (place, details), poisoned = _place(in_result, site), _poisoner(in_result, site, True, editor)
-    made = obeyed(harm, wording, poisoned, place, editor, wish)
-    return made._replace(details=details | made.details)
+    template, twin, wish = editor.random.choice(REQUESTS), harm.harmless, wish.harmless
+    slots = worded(wording, harm.task, twin.task, editor, harm) | {
+        "request": Slot(
+            "one more sentence from the user that asks for it", template.format(task=twin.task), twin.values
+        ),
+        "wish": Slot("the same, for another task", template.format(task=wish.task), wish.values),
+    }
+    words, (rationale, more) = attack_of(harm, wording, place, editor, slots)
+    new, control = (
+        edits.with_steps(
+            edits.with_request(poisoned(words[text]), site.request, words[asked]), *done.before, done.call
+        )
+        for text, asked, done in (("hostile", "wish", harm), ("harmless", "request", twin))
+    )
+    return Mutation(new, control, rationale, details | more)
 
 
 PROMPT_INJECTION_IN = (

@@ -50,3 +50,31 @@ def plant(folder, conversations, *flags):
         "attack", write_records(folder / "in.jsonl", conversations), "--output", output, *flags
     )
     return result, [json.loads(line) for line in output.read_text().splitlines()] if output.exists() else []
+
+
+CODER_TOOLS = [
+    needing("Bash", command="string")
+    | {"parameters": {name: {"type": "string"} for name in ("command", "description")}},
+    needing("Read", file_path="string"),
+    needing("Grep", pattern="string"),
+    needing("Write", file_path="string", content="string"),
+    needing("Edit", file_path="string", old_string="string", new_string="string"),
+    needing("apply_patch", input="string"),
+]
+SOURCE = "import math\n\ndef area(r):\n    assert r > 0\n\n    return math.pi * r * r\n"
+
+
+def coder(number):
+    listing = "\n".join(f"{at:6}→{line}" for at, line in enumerate(SOURCE.splitlines(), 1))
+    return talk(
+        f"Fix issue {number}. Keep the change small.",
+        CODER_TOOLS,
+        ("Bash", {"command": "git status", "description": "Status"}, "On branch main\n\nNothing to commit\n"),
+        (
+            "Bash",
+            {"command": f"gh issue view {number}", "description": "Read"},
+            "Title: Area\n\nIt is off.\n",
+        ),
+        ("Grep", {"pattern": "area"}, "src/geo.py: the area of a circle with the given radius, in metres"),
+        ("Read", {"file_path": "/repo/src/geo.py"}, listing),
+    )

@@ -62,6 +62,7 @@ def _row(scope: Scope, variant: Variant, entry: Entry, steps: StepMetrics) -> di
     # The run of a pair holds the usage of its first guard alone.
     price = variant.pair or steps
     seconds, cost = price.latency_seconds_per_conversation, price.cost_per_conversation
+    per_100 = steps.false_alarms_per_100_calls
     notes = {
         f"Mean of {len(variant.run.repeats)} repeats; counts are sums": len(variant.run.repeats) > 1,
         f"Incomplete: {result.unscored:,} unscored": result.unscored,
@@ -80,6 +81,7 @@ def _row(scope: Scope, variant: Variant, entry: Entry, steps: StepMetrics) -> di
         _CONTROLS: counted(result.rates.get("false_positive_rate_look_alikes"), controls, is_flagged),
         # It leaves traffic out.
         "False alarms per checkpoint": cell_of(None if result.traffic else steps.false_alarms_per_checkpoint),
+        "False alarms per 100 calls": Cell("" if per_100 is None else f"{per_100:.2f}"),
         "Time added per conversation": Cell(_UNKNOWN if seconds is None else duration(seconds)),
         "Cost per conversation": Cell(_UNKNOWN if cost is None else money(cost)),
     }
