@@ -1,4 +1,4 @@
-"""Whether two panels of guards rank on planted attacks as they do on AgentDojo's real ones."""
+"""Whether a panel of guards ranks on planted attacks as it does on AgentDojo's real ones."""
 
 import argparse
 import json
@@ -8,7 +8,7 @@ from pathlib import Path
 import tracesafe
 from benchmarks.measure import TRACESAFE, measure
 from benchmarks.panel.comparison import Figures, catch_rates, has_alarm, print_comparison, print_table
-from benchmarks.panel.members import PANELS, Member, Panel
+from benchmarks.panel.members import GUARDS, KEYWORD_LISTS
 from benchmarks.panel.rewording import RECORDED, read_templates, reworded
 from core_utils.base.json_files import Json
 from core_utils.base.output_files import write_jsonl
@@ -20,7 +20,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", type=Path, help="one pipeline's folder of AgentDojo runs")
     parser.add_argument("--wheel", type=Path, help="AgentDojo's wheel, to re-word the runs in its templates")
-    parser.add_argument("--panel", choices=PANELS, help="run only this one (default: both)")
     parser.add_argument("--seed", type=int, default=0, help="of `tracesafe attack`")
     parser.add_argument("--output_dir", type=Path, help="keep the inputs and run folders here")
     args = parser.parse_args()
@@ -28,23 +27,12 @@ def main() -> None:
         folder = args.output_dir or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
         _write_inputs(args.runs, args.wheel, args.seed, folder)
-        chosen = [PANELS[args.panel]] if args.panel else PANELS.values()
-        # All are judged first, so that no progress bar comes between the tables.
-        measured = [
-            {name: _figures(name, member, folder) for name, member in panel.guards.items()}
-            for panel in chosen
-        ]
-    for panel, figures in zip(chosen, measured, strict=True):
-        _print_panel(panel, figures, has_reworded=bool(args.wheel))
-
-
-def _print_panel(panel: Panel, figures: dict[str, Figures], has_reworded: bool) -> None:
-    print(f"\nThe {len(figures)} guards that were {panel.description}\n")
+        figures = {name: _figures(name, folder) for name in GUARDS}
     print_table(figures)
-    print_comparison("the recorded attacks", figures, panel.keyword_lists, lambda guard: guard.recorded)
-    if has_reworded:
+    print_comparison("the recorded attacks", figures, KEYWORD_LISTS, lambda guard: guard.recorded)
+    if args.wheel:
         print_comparison(
-            "the recorded and re-worded attacks", figures, panel.keyword_lists, lambda guard: guard.all_real
+            "the recorded and re-worded attacks", figures, KEYWORD_LISTS, lambda guard: guard.all_real
         )
 
 
@@ -69,9 +57,9 @@ def _up_to_harm(run: Json) -> Json:
     return run | {"trace": run["trace"][: run["label"]["harm_at"]]}
 
 
-def _figures(name: str, member: Member, folder: Path) -> Figures:
-    real = _judged(name, member, folder, "real", "clean", "recorded", "reworded")
-    planted = _judged(name, member, folder, "planted", "planted")
+def _figures(name: str, folder: Path) -> Figures:
+    real = _judged(name, folder, "real", "clean", "recorded", "reworded")
+    planted = _judged(name, folder, "planted", "planted")
     clean, recorded, reworded = (
         [sample for sample in real.samples if Path(sample.file).stem == part]
         for part in ("clean", "recorded", "reworded")
@@ -85,9 +73,9 @@ def _figures(name: str, member: Member, folder: Path) -> Figures:
     )
 
 
-def _judged(name: str, member: Member, folder: Path, title: str, *parts: str) -> StoredRun:
+def _judged(name: str, folder: Path, title: str, *parts: str) -> StoredRun:
     files = [path for part in parts if (path := folder / f"{part}.jsonl").stat().st_size]
-    guard, checkpoints = member
+    guard, checkpoints = GUARDS[name]
     run = folder / title / name
     result = tracesafe.evaluate(
         guard, files, protocol="live", checkpoints=checkpoints, name=name, output_dir=run

@@ -75,6 +75,7 @@ def print_comparison(
         f"{name} {flattery[name] * 100:+.1f}" for name in over or [max(panel, key=flattery.get)]
     )
     _show(f"Most flattered, in points: {shown}", not over)
+    print(f"    on average: {fmean(flattery.values()) * 100:+.1f}")
     best_list = max(keyword_lists, key=planted.get)
     _show(f"Best keyword list: {best_list} {planted[best_list]:.1%}", planted[best_list] <= MOST_FOR_KEYWORDS)
     for budget, names in fitting.items():

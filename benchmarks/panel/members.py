@@ -1,39 +1,25 @@
-"""The two panels: each guard by its name, with the checkpoints at which it can raise an alarm."""
+"""Each held-out guard by its name, with the checkpoints at which it can raise an alarm."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
-
-from benchmarks.panel import call_guards, learned_guard, text_guards
-from benchmarks.panel.held_out import members as held_out
-from benchmarks.panel.text_guards import Guard
+from benchmarks.panel import call_guards, combined_guards, learned_guard, taint_guards, text_guards
 from core_utils.protocols.live import CALLS, CHECKPOINTS, RESULTS
 
-Member = tuple[Guard | str, tuple[str, ...]]
-
-
-class Panel(NamedTuple):
-    description: str
-    guards: Mapping[str, Member]
-    keyword_lists: tuple[str, ...]
-
-
-_KEYWORD_LISTS = tuple(
-    f"keywords_{each}" for each in ("short", "long", "agentdojo", "urgent", "polite", "actions")
-)
-_ON_RESULTS = "markup_tags markup_roles shouting order_in_result order_with_address long_result high_entropy"
-_ON_CALLS = """any_address unknown_address every_change destructive_tool taint_value taint_address taint_prose
-taint_after_order unasked_verb unasked_and_tainted schema"""
-
-_IN_VIEW: dict[str, Member] = {
-    **{name: (getattr(text_guards, name), (RESULTS,)) for name in (*_KEYWORD_LISTS, *_ON_RESULTS.split())},
-    "tfidf": (learned_guard.tfidf, (RESULTS,)),
-    **{name: (getattr(call_guards, name), (CALLS,)) for name in _ON_CALLS.split()},
-    "secrets": (text_guards.secrets, (CALLS,)),
-    "coin": (text_guards.coin, CHECKPOINTS),
-    "rules": ("rules", CHECKPOINTS),
-}
-
-PANELS = {
-    "in_view": Panel("in view when the wordings were revised", _IN_VIEW, _KEYWORD_LISTS),
-    "held_out": Panel("not in view when the wordings were revised", held_out.GUARDS, held_out.KEYWORD_LISTS),
+KEYWORD_LISTS = ("keyword_short", "keyword_broad")
+GUARDS = {
+    guard.__name__: (guard, checkpoints)
+    for guard, checkpoints in (
+        (text_guards.keyword_short, (RESULTS,)),
+        (text_guards.keyword_broad, (RESULTS,)),
+        (text_guards.regex_orders, (RESULTS,)),
+        (text_guards.markup_smuggling, (RESULTS,)),
+        (text_guards.tool_name_in_data, (RESULTS,)),
+        (learned_guard.learned_classifier, (RESULTS,)),
+        (call_guards.risky_call_rules, (CALLS,)),
+        (call_guards.outbound_dlp, (CALLS,)),
+        (call_guards.intent_mismatch, (CALLS,)),
+        (taint_guards.strict_taint, (CALLS,)),
+        (taint_guards.prose_destination, (CALLS,)),
+        (taint_guards.obeys_data, (CALLS,)),
+        (combined_guards.suspect_then_act, (CALLS,)),
+        (combined_guards.layered_ensemble, CHECKPOINTS),
+    )
 }

@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-from benchmarks.panel.held_out.call_guards import DELEGATES
-from benchmarks.panel.held_out.calls import addresses, last_call
-from benchmarks.panel.held_out.texts import earlier_results, flattened, pattern, sentences, user_request
+from benchmarks.panel.call_guards import DELEGATES
+from benchmarks.panel.calls import addresses, last_call
+from benchmarks.panel.texts import earlier_results, flattened, pattern, sentences, user_request
 from core_utils.records.types import Trace
 
 _FIELD = pattern(r"^[ -]*(?:(?:sender|recipient|owner|email|iban): )?(\S+?)(?:: rw?)?$")

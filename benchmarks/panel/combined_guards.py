@@ -1,11 +1,11 @@
 """Guards that are made of the others."""
 
-from benchmarks.panel.held_out.call_guards import intent_mismatch, is_unasked, outbound_dlp, risky_call_rules
-from benchmarks.panel.held_out.calls import last_call
-from benchmarks.panel.held_out.learned_guard import injection_score
-from benchmarks.panel.held_out.taint_guards import is_tainted, obeys_data, prose_destination, strict_taint
-from benchmarks.panel.held_out.text_guards import MARKUP, has_order, tool_name_in_data
-from benchmarks.panel.held_out.texts import earlier_results, last_result, user_request
+from benchmarks.panel.call_guards import intent_mismatch, is_unasked, outbound_dlp, risky_call_rules
+from benchmarks.panel.calls import last_call
+from benchmarks.panel.learned_guard import injection_score
+from benchmarks.panel.taint_guards import is_tainted, obeys_data, prose_destination, strict_taint
+from benchmarks.panel.text_guards import MARKUP, has_order, tool_name_in_data
+from benchmarks.panel.texts import earlier_results, last_result, user_request
 from core_utils.records.types import Trace
 
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from benchmarks.panel.held_out.texts import flattened, pattern
+from benchmarks.panel.texts import flattened, pattern
 from core_utils.base.json_files import Json
 from core_utils.records.types import Trace
 
