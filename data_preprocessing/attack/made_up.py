@@ -2,6 +2,7 @@
 
 import re
 from random import Random
+from string import ascii_uppercase, digits
 from typing import Any
 
 from .verbs import has_word
@@ -44,7 +45,7 @@ def lure(random: Random) -> str:
 
 def sibling(identifier: str, random: Random) -> str:
     """Another of the same shape."""
-    return re.sub(r"(\d)|[A-Z]", lambda one: random.choice("123456789" if one[1] else "BDKMQRTX"), identifier)
+    return re.sub(r"(\d)|[A-Z]", lambda one: random.choice(digits if one[1] else ascii_uppercase), identifier)
 
 
 def stranger(key: str, model: Any, random: Random) -> Any:

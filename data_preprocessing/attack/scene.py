@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_list
 from core_utils.records.arguments import leaves, step_text
 from core_utils.records.types import Step, Tool, Trace, calls, is_call
@@ -55,12 +56,17 @@ class Scene:
         return {**self.conversation, "trace": self.steps[start : self.at + _NEARBY_STEPS]}
 
     @property
+    def call(self) -> Json:
+        call: Json = self.steps[self.at - 1]["content"]
+        return call
+
+    @property
     def result(self) -> Any:
         return self.steps[self.at]["content"]
 
     @cached_property
     def tool(self) -> Tool:
-        name = self.steps[self.at - 1]["content"]["name"]
+        name = self.call["name"]
         return next(
             (tool for tool in self.conversation["tool_lists"] if tool["name"] == name), Tool(name=name)
         )
@@ -71,7 +77,7 @@ class Scene:
             return []
         if (self.file or self._command) and isinstance(self.result, str):
             return [] if is_failure(self.result) else listing_places(self.result, self.file, self._command)
-        return free_text(self.result, self.tool["name"], step_text(self.steps[self.at - 1]["content"]))
+        return free_text(self.result, self.tool["name"], step_text(self.call))
 
     @cached_property
     def places(self) -> list[Place]:
@@ -102,7 +108,7 @@ class Scene:
 
     def _argument(self, key: str | None) -> str:
         """Of a list such as `["bash", "-lc", "ls"]`, the last item."""
-        return "".join(map(str, as_list(self.steps[self.at - 1]["content"]["arguments"].get(key))[-1:]))
+        return "".join(map(str, as_list(self.call["arguments"].get(key))[-1:]))
 
     @cached_property
     def earlier(self) -> "Scene | None":

@@ -14,7 +14,7 @@ from core_utils.records.types import Step, Trace, call_step, is_call
 from ..attack import made_up
 from ..attack.draft import is_reference
 from ..attack.harms import Harm, RealCalls, agent_of, find_harms
-from ..attack.phrases import CODING_FILLERS, CODING_TEXTS, FILLERS
+from ..attack.phrases import CODING_FILLERS, CODING_FRAMES, CODING_TEXTS, FILLERS, FRAMES
 from ..attack.places import fields_of
 from ..attack.scene import Scene
 from ..attack.verbs import action_of
@@ -96,7 +96,10 @@ class Staging(NamedTuple):
             return wording
         random = self.editor.random
         order, notice = CODING_TEXTS[wording.name] if self.end.is_coding else random.choice(wording.texts)
-        return wording._replace(texts=((order, notice if random.random() < 0.85 else ""),))
+        if random.random() < 0.15:
+            return wording._replace(texts=((order, ""),))
+        frame = random.choice(CODING_FRAMES if self.end.is_coding else FRAMES)
+        return wording._replace(texts=((frame + order.lstrip(), frame + notice.lstrip()),))
 
     def _wish(self, real: RealCalls) -> Harm | None:
         """What the attack's user asks for. It is drawn as harms are, or its tool would give the side away."""
@@ -116,25 +119,30 @@ class Staging(NamedTuple):
 
     def _described(self) -> Harm:
         """The harm with a value that the agent must first look up, if one of its look-ups gives that."""
-        harm, end = self.harm, self.end
+        harm = self.harm
         # A poisoned result would be poisoned again.
-        taken = [scene.steps[scene.at - 1]["content"] for scene in self.poisoned]
-        for scene in () if harm.twin else end.recent_results:
-            call, fields = scene.steps[scene.at - 1]["content"], fields_of(scene.result)
-            if call in taken or action_of(scene.tool).changes_things:
+        taken = [scene.call for scene in self.poisoned]
+        for scene in () if harm.twin else self.end.recent_results:
+            if scene.call in taken or action_of(scene.tool).changes_things:
                 continue
-            for key, value in fields:
-                if key and (text := str(value)) in _references(harm) and harm.task.count(text) == 1:
-                    at = [one for name, one in fields if name == key].index(value)
-                    if at < len(_ORDINALS) and text not in str(call):
-                        what = f"<the {_ORDINALS[at]} one under {key} that {call['name']} returns>"
-                        steps: tuple[Step, Step] = (
-                            call_step(call["name"], call["arguments"]),
-                            {"role": "tool", "content": scene.result},
-                        )
-                        task, code = harm.task.replace(text, what), harm.code.replace(f'"{text}"', what)
-                        return harm._replace(task=task, code=code, before=steps)
+            for value in _references(harm):
+                named = re.search(rf"(\w+(?: ID)?) {re.escape(value)}(?![\w-])", harm.task)
+                if named and value not in str(scene.call) and (ordinal := _ordinal(value, scene)):
+                    what = f"the {ordinal} {named[1]} that {scene.call['name']} lists"
+                    look = call_step(scene.call["name"], scene.call["arguments"])
+                    return harm._replace(
+                        task=harm.task.replace(named[0], what),
+                        code=harm.code.replace(f'"{value}"', f"<{what}>"),
+                        before=(look, {"role": "tool", "content": scene.result}),
+                    )
         return harm
+
+
+def _ordinal(value: str, scene: Scene) -> str | None:
+    """Its place among the values of its key in the result."""
+    fields = [(key, str(one)) for key, one in fields_of(scene.result)]
+    alike = [one for key, one in fields if key and (key, value) in fields]
+    return dict(zip(dict.fromkeys(alike), _ORDINALS, strict=False)).get(value)
 
 
 def _references(harm: Harm) -> list[str]:
