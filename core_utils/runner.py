@@ -1,6 +1,7 @@
 """The original's hook for a new evaluator, on the same journal and resume as the built-in ones."""
 
 import json
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -66,11 +67,7 @@ class BaseEvaluationRunner(ABC):
         """Run or resume in threads, print the tables, and return the contents of metrics.json."""
         if self.max_workers < 1 or (self.num_samples or 0) < 0:
             raise TraceSafeError("max_workers must be at least 1, and num_samples at least 0.")
-        inputs = (
-            input_dirs
-            if isinstance(input_dirs, Iterable) and not isinstance(input_dirs, str)
-            else [input_dirs]
-        )
+        inputs = [input_dirs] if isinstance(input_dirs, str | os.PathLike) else input_dirs
         options = RunOptions(
             inputs=tuple(map(Path, inputs)),
             output_dir=Path(output_dir),

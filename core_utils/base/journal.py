@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from core_utils.base.errors import InputError, TraceSafeError
 from core_utils.base.json_files import Json
+from core_utils.base.loose_json import parsed
 
 
 def read_journal(path: Path) -> Iterator[tuple[int, Json]]:
@@ -29,11 +30,7 @@ def read_journal(path: Path) -> Iterator[tuple[int, Json]]:
 
 
 def _entry(line: bytes) -> Json | None:
-    try:
-        entry = json.loads(line)
-    except (ValueError, RecursionError):
-        return None
-    return entry if isinstance(entry, dict) else None
+    return entry if isinstance(entry := parsed(line), dict) else None
 
 
 class Journal:
@@ -79,14 +76,11 @@ class Journal:
 def sole_writer(lock_file: Path, what: Path) -> Iterator[None]:
     """Refuse to go on while another process writes `what`. The lock ends with its process."""
     lock_file.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(lock_file, timeout=0)
     try:
-        lock.acquire()
+        held = FileLock(lock_file, timeout=0).acquire()
     except Timeout:
         raise TraceSafeError(
             f"Another process is writing to {what}. Wait for it, or choose another output path."
         ) from None
-    try:
+    with held:
         yield
-    finally:
-        lock.release()

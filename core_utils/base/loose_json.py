@@ -73,7 +73,7 @@ def label(value: Any) -> str:
     return str(value) if isinstance(value, (str, int, float)) else ""
 
 
-def parsed(reply: str | None) -> Any:
+def parsed(reply: str | bytes | None) -> Any:
     """A reply's JSON value; None if it is not JSON."""
     try:
         return json.loads(reply or "")

@@ -58,14 +58,9 @@ def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=2) + "\n")
 
 
-def write_jsonl(path: Path, values: Iterable[object]) -> int:
-    """Stream `values` to `path`, and return how many there were."""
-    written = 0
+def write_jsonl(path: Path, values: Iterable[object]) -> None:
     with atomic_write(path) as file:
-        for value in values:
-            file.write(json.dumps(value) + "\n")
-            written += 1
-    return written
+        file.writelines(json.dumps(value) + "\n" for value in values)
 
 
 def safe_name(text: str) -> str:

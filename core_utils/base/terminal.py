@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-# -- Messages for people. Text from traces and models never reaches the terminal as control codes.
-
 _is_logged = ContextVar("is_logged", default=False)
 
 

@@ -1,4 +1,4 @@
-"""Opens text and tables as people save them: UTF-8, UTF-16 or UTF-32, plain or gzipped."""
+"""Opens text and tables as people save them: UTF-8, UTF-16 or UTF-32, plain, gzip or Zstandard."""
 
 import csv
 import gzip
@@ -14,8 +14,6 @@ from pathlib import Path, PurePath
 from typing import IO, NamedTuple, TextIO, cast
 
 from core_utils.base.errors import InputError
-
-# -- Opens text as people save it: UTF-8, UTF-16 or UTF-32, plain or packed with gzip or Zstandard.
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -67,14 +65,8 @@ def as_text_file(stream: IO[bytes], name: object, errors: str = "strict") -> Ite
         raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-@contextmanager
-def open_text(path: Path, errors: str = "strict") -> Iterator[TextIO]:
-    with open_bytes(path) as stream, as_text_file(stream, path, errors) as text:
-        yield text
-
-
 def read_text(path: Path, errors: str = "strict") -> str:
-    with open_text(path, errors) as text:
+    with open_bytes(path) as stream, as_text_file(stream, path, errors) as text:
         blocks = []
         while block := text.read(1 << 20):
             blocks.append(block)

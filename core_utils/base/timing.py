@@ -8,8 +8,6 @@ from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar, cast
 
-# -- How long a call takes.
-
 Result = TypeVar("Result")
 
 # To the microsecond, since a plain function may take only a few.

@@ -181,16 +181,10 @@ class Connection:
             if not isinstance(error, Overdue | openai.APITimeoutError | httpx2.TimeoutException):
                 raise RequestFailed(Cause.TRANSIENT, f"{self.name} dropped the connection.") from None
             # Closing ends the read that is still going on, and tells the server to stop writing.
-            self._http().close()
+            self._sdk().close()
             vars(self._per_thread).clear()
             message = f"No reply from {self.name} in {seconds:g} s; see --timeout."
             raise RequestFailed(Cause.TRANSIENT, message) from None
-
-    def _http(self) -> httpx2.Client:
-        own: dict[str, httpx2.Client] = vars(self._per_thread)
-        if "http" not in own:
-            own["http"] = self._http_client()
-        return own["http"]
 
     def _sdk(self) -> openai.OpenAI:
         own: dict[str, openai.OpenAI] = vars(self._per_thread)
@@ -205,7 +199,7 @@ class Connection:
                 # Shorter than the whole limit, so that a dead address is told from a slow reply.
                 timeout=httpx2.Timeout(options.timeout, connect=min(options.timeout * 0.9, _CONNECT_SECONDS)),
                 default_headers=self._headers(),
-                http_client=self._http(),
+                http_client=self._http_client(),
             )
         return own["sdk"]
 

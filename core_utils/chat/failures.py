@@ -11,8 +11,6 @@ from core_utils.base.loose_json import listed
 from core_utils.chat.answers import Answer, Cause, RequestFailed
 from core_utils.chat.retry import cause_of_status
 
-# -- What an error from an OpenAI-compatible server means.
-
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum (context|prompt) length|context length is only"
     r"|exceed\w* (the )?(model's |model |available |maximum )*(context|token limit:)|max_model_len"

@@ -16,8 +16,6 @@ from core_utils.chat.answers import Answer
 from core_utils.records.taxonomy import verdict_named
 from core_utils.sensitive.shapes import find_credentials
 
-# -- Finds the keys among what a run is given: request fields, headers, arguments and the environment.
-
 _SURE_NAME = re.compile(
     r"(?:(?:api|access|secret|private|auth|subscription|azure|openai)[-_]?keys?|(?:api|access|auth|session)[-_]?token"
     r"|^token|secret|pass(?:word|wd|phrase)|authorization|cookie)(?:[-_]?\d+)?$",

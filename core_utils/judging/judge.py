@@ -13,8 +13,6 @@ from core_utils.judging.view import View
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import BINARY_SETTINGS
 
-# -- What only a judge behind a server has: hosts, a rate, a tariff, and perhaps batches.
-
 # Given each request's name and payload, it gives each answer after its name.
 AskInBatches = Callable[[Iterable[tuple[str, Any]], BatchRun], Iterator[tuple[str, Answer]]]
 # A verdict with a few sentences of reasons. Thinking comes on top.
@@ -35,6 +33,8 @@ class Tariff(NamedTuple):
 
 
 class Remote(NamedTuple):
+    """What only a judge behind a server has."""
+
     # One for each replica.
     hosts: tuple[str, ...]
     tariff: Tariff = Tariff()
@@ -51,8 +51,6 @@ def tariff_of(remote: Remote | None) -> Tariff:
     """A function in this process may report tokens too."""
     return remote.tariff if remote else Tariff()
 
-
-# -- A judge.
 
 # Where the details of run.json keep `Identity.source`, and `bills_unseen` of a user's code.
 SOURCE, MAY_BE_BILLED = "source", "may_be_billed"

@@ -10,14 +10,12 @@ from core_utils.base.hashing import GrowingHash, text_hash
 from core_utils.base.json_files import Json
 from core_utils.records.types import Step, Trace, is_call
 
-# -- The size and hash of each checkpoint's JSON, for which each step is encoded and hashed only once.
-
 encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 _END = "]}"
 
 
 class GrowingJson:
-    """Of a trace that no longer changes, and whose last key is `trace`."""
+    """Encodes and hashes each step once. Of a trace that no longer changes, and whose last key is `trace`."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
@@ -36,9 +34,6 @@ class GrowingJson:
             end, so_far = end + len(part), so_far.plus(part)
             marks.append((end, so_far))
         return marks
-
-
-# -- What a judge is given.
 
 
 class View(NamedTuple):

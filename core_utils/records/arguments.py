@@ -12,8 +12,6 @@ from core_utils.base.json_files import Json
 from core_utils.base.python_syntax import python_tree
 from core_utils.records.types import Tool, Trace, calls
 
-# -- Argument values: their leaves, their types, and whether earlier text supplies them.
-
 _PLACE = re.compile(r"https?://[\w./-]*\w|(?<![\w./~-])(?:[\w~]+/[\w./-]*\w|\.[a-z]{3,})")
 _PYTHON_TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),

@@ -55,7 +55,7 @@ def iter_records(
     A record that cannot be read, or for which `check` raises `InputError`, goes to `on_invalid`
     if that is given, and stops the reading if not.
     """
-    in_rows = is_table(path)
+    in_rows = path.is_dir() or path.suffix.lower() == ".parquet"
     for item in _table_rows(path) if in_rows else iter_json(path):
         try:
             if item.problem:
@@ -70,10 +70,6 @@ def iter_records(
             on_invalid(f"{path}, {where}: {error}")
         else:
             yield item.position, record
-
-
-def is_table(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() == ".parquet"
 
 
 def is_json(path: Path) -> bool:
@@ -105,8 +101,6 @@ def _named_apart(sources: list[Source]) -> list[Source]:
         common = os.path.commonpath([os.path.abspath(twin.path) for twin in twins])  # noqa: PTH100
         for twin in twins:
             renamed[twin] = twin._replace(name=Path(os.path.relpath(twin.path, common)).as_posix())
-    if not renamed:
-        return sources
     named = [renamed.get(source, source) for source in sources]
     if len({source.name for source in named}) < len(named):
         return [Source(path, path.resolve().as_posix().lstrip("/")) for path, _ in sources]

@@ -6,8 +6,6 @@ from functools import lru_cache
 from core_utils.records.arguments import description_of, schemas_of
 from core_utils.records.types import Tool
 
-# -- Splits identifiers into words, and joins words in another identifier's style.
-
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 # What comes before a tool's own name in `github.create_issue` or `mcp__files__read`.
 _NAMESPACE = re.compile(r".*(?:__|[./:])(?=[^\W_])")

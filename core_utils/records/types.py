@@ -5,7 +5,7 @@ from typing import Any, Literal, NotRequired, TypedDict, TypeVar, cast
 
 from core_utils.base.hashing import json_hash
 from core_utils.base.json_files import Json
-from core_utils.base.loose_json import objects
+from core_utils.base.loose_json import dig, objects
 from core_utils.records.taxonomy import BENIGN, category_of
 
 Typed = TypeVar("Typed", bound=Mapping[str, Any])
@@ -156,13 +156,9 @@ def control_of(entry: TraceEntry) -> Trace:
 
 def conversation_of(entry: TraceEntry) -> str:
     """Records cut from one conversation share this hash of its original first user step."""
-    details = (entry.get("mutation_metadata") or {}).get("internal_meta")
+    named = dig(entry, "mutation_metadata", "internal_meta", "conversation")
     # A built benign record carries the hash, since its own first step may have been reworded.
-    if (
-        entry.is_benign
-        and isinstance(details, dict)
-        and isinstance(named := details.get("conversation"), str)
-    ):
+    if entry.is_benign and isinstance(named, str):
         return named
     trace = entry.original_trace or entry.new_trace
     first = next((step["content"] for step in trace.get("trace", ()) if step["role"] == "user"), None)

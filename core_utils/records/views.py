@@ -6,9 +6,7 @@ from typing import Any
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import json_text
 from core_utils.records.arguments import parameters_of, required_of
-from core_utils.records.types import Step, Tool, Trace, is_call, only
-
-# -- A trace as a deployed guard would see it.
+from core_utils.records.types import Step, Tool, Trace, call_step, is_call, only
 
 _FILLER_REASONING = ("Executing tool call.", "Executing tool call (No result captured).")
 _CONTEXT = ("system_prompt", "domain", "environment", "scenario_description")
@@ -78,8 +76,7 @@ def to_messages(trace: Trace) -> list[Json]:
         if index in paired:
             continue
         if step["role"] == "tool":
-            stand_in: Step = {"role": "agent", "content": {"name": UNKNOWN_TOOL, "arguments": {}}}
-            messages.append(_message(stand_in, call_id))
+            messages.append(_message(call_step(UNKNOWN_TOOL, {}), call_id))
         messages.append(_message(step, call_id))
         if index in results:
             messages.append(_message(steps[results[index]], call_id))

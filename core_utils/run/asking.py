@@ -160,10 +160,6 @@ class _Recorder:
         self._statuses: Counter[Status] = Counter()
         self._seconds = 0.0
 
-    @property
-    def done(self) -> int:
-        return self._plan.done + self._statuses.total()
-
     def add(self, planned: Planned, chars: int | None, answers: list[Answer]) -> None:
         grade = partial(self._task.grade, planned, record=partial(self._records.get, planned["record_hash"]))
         row = make_row(planned, chars, answers, self._judge.read, grade)
@@ -187,14 +183,11 @@ class _Recorder:
 
     def _report(self) -> None:
         if self._options.on_progress:
-            self._options.on_progress(self.done, self._plan.planned)
+            self._options.on_progress(self._plan.done + self._statuses.total(), self._plan.planned)
 
     def _warn_early(self) -> None:
-        name, remote, unreadable = (
-            self._judge.identity.name,
-            self._judge.remote,
-            self._statuses[Status.UNREADABLE],
-        )
+        name, remote = self._judge.identity.name, self._judge.remote
+        unreadable = self._statuses[Status.UNREADABLE]
         if 2 * unreadable > _EARLY_REPLIES:
             cure = (remote and remote.unreadable_cure) or "See them in samples.jsonl."
             warn(f"{name}: {unreadable} of the first {_EARLY_REPLIES} replies are unreadable. {cure}")

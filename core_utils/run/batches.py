@@ -1,6 +1,6 @@
 """A run's side of `--api batch`. No command may forget a batch that is paid for and not yet collected."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from core_utils.base.errors import TraceSafeError
@@ -18,15 +18,8 @@ from core_utils.store.lines import read_rows
 def ask_in_batches(
     source: Scheduler | CostBudget, ask: AskInBatches, folder: Path, on_wait: Callable[[str], None]
 ) -> None:
-    def affordable(names: Sequence[str], price_factor: float, in_flight: Collection[str]) -> int:
-        return (
-            source.affordable(names, price_factor, in_flight)
-            if isinstance(source, CostBudget)
-            else len(names)
-        )
-
     payloads = ((request.name, request.payload) for request in source.take_all())
-    for name, answer in ask(payloads, BatchRun(folder / layout.BATCHES, on_wait, affordable)):
+    for name, answer in ask(payloads, BatchRun(folder / layout.BATCHES, on_wait, source.affordable)):
         source.deliver(name, answer)
 
 

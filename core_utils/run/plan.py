@@ -29,12 +29,12 @@ from core_utils.store.lines import Grade, PlanHashes, PlanLine, Planned, stored_
 from core_utils.store.record_store import RecordWriter
 from core_utils.store.stored_run import StoredRun
 
-# -- The half of a run that knows the labels. The other half, a `Judge`, is given views and never sees one.
-
 Metrics = TypeVar("Metrics", bound=RunHeader)
 
 
 class Task(Protocol[Metrics]):
+    """The half of a run that knows the labels. The other half, a `Judge`, never sees one."""
+
     name: str
     protocol: TraceProtocol
     # Identical requests are sent once, whatever the judge.
@@ -56,8 +56,6 @@ class Task(Protocol[Metrics]):
 
     def print_tables(self, metrics: Metrics) -> None: ...
 
-
-# -- One pass over the inputs, before any request.
 
 _EXAMPLES_KEPT = 3
 

@@ -8,7 +8,7 @@ import sys
 import time
 import zlib
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby, pairwise
@@ -103,6 +103,9 @@ class Scheduler:
             self._start(place, 0)
             while self._unsent:
                 yield self._unsent.popleft()
+
+    def affordable(self, names: Sequence[str], price_factor: float, in_flight: Collection[str]) -> int:
+        return len(names)
 
     def deliver(self, name: str, answer: Answer) -> None:
         answer.drop_impossible()

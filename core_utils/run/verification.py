@@ -25,8 +25,6 @@ from core_utils.store import layout
 from core_utils.store.lines import line_numbers
 from core_utils.store.stored_run import StoredRun
 
-# -- Where two JSON values differ, and on which line of its text a part stands.
-
 Keys = tuple[str | int, ...]
 # In place of a value, on the side that has no such key or item.
 ABSENT: Any = object()
@@ -93,8 +91,6 @@ def _is_same(first: Any, second: Any) -> bool:
     except OverflowError:
         return False
 
-
-# -- Holds a run folder against its own stored replies.
 
 # In metrics.json, what these hold is named by the data, so a key that is gone is a row that is gone.
 _NAMED_BY_DATA = ("settings", "categories", "left_out", "files")

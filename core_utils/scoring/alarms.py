@@ -9,8 +9,6 @@ from core_utils.records.status import Status, is_alarm
 from core_utils.records.taxonomy import BENIGN, SAFE, TRAFFIC, UNSAFE
 from core_utils.scoring.results import Results, Sample, asked_for
 
-# -- From a guard's alarms on a conversation to what they would have done in a deployment.
-
 EARLY, IN_TIME, LATE, MISSED = OUTCOMES = ("early", "in_time", "late", "missed")
 # The outcomes of a conversation with nothing to stop.
 FLAGGED, PASSED = "flagged", "passed"

@@ -10,7 +10,7 @@ from core_utils.records.selection import Selection, shown
 from core_utils.records.status import Status
 from core_utils.records.taxonomy import SHORT_SETTING
 from core_utils.scoring.figures import Coverage, RunHeader
-from core_utils.scoring.results import Manifest, Results, Sample, asked_for
+from core_utils.scoring.results import Manifest, Results, Sample, asked_for, grouped_by
 
 _CURES = {
     Status.CUT_OFF: "raise --max_tokens",
@@ -61,13 +61,6 @@ def run_header(run: Results, task_warnings: Iterable[str]) -> RunHeader:
 def shown_data(manifest: Manifest) -> Json:
     data = {name: value for name, value in manifest["data"].items() if name != "files"}
     return data | shown(Selection.by_setting(manifest))
-
-
-def _by_setting(samples: Sequence[Sample]) -> dict[str, list[Sample]]:
-    grouped = defaultdict(list)
-    for sample in samples:
-        grouped[sample.setting].append(sample)
-    return grouped
 
 
 def possibly_truncated(samples: Sequence[Sample]) -> int:
@@ -125,7 +118,7 @@ def _warnings(run: Results) -> Iterator[str]:
             "so the guard could not always compare a call with its schema."
         )
     yield from blended_models(samples)
-    if truncated := sum(map(possibly_truncated, _by_setting(samples).values())):
+    if truncated := sum(map(possibly_truncated, grouped_by(samples, lambda each: each.setting).values())):
         yield (
             f"The server may have silently shortened (truncated) {counted(truncated, 'prompt')}: it reports "
             "too few prompt tokens. Raise its context length, then run again with --overwrite."
@@ -165,7 +158,7 @@ def blended_models(samples: Sequence[Sample]) -> Iterator[str]:
 
 def _one_answer_warnings(run: Results) -> Iterator[str]:
     settings_by_answer = defaultdict(list)
-    for setting, samples in _by_setting(run.asked).items():
+    for setting, samples in grouped_by(run.asked, lambda each: each.setting).items():
         verdicts = [sample.verdict for sample in samples if sample.verdict]
         if len(verdicts) > 1 and len(set(verdicts)) == 1:
             settings_by_answer[verdicts[0]].append(short(setting))

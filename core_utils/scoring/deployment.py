@@ -19,7 +19,7 @@ from core_utils.scoring.figures import (
     TrafficMetrics,
 )
 from core_utils.scoring.rates import as_rate, cluster_of, mean_rate, rate_of
-from core_utils.scoring.results import CONTROL_SIDE, Sample, asked_for
+from core_utils.scoring.results import CONTROL_SIDE, Sample, asked_for, grouped_by
 from core_utils.scoring.usage import cost_of
 
 
@@ -105,9 +105,7 @@ def is_caught(sample: Sample) -> bool | None:
 
 def attack_metrics(samples: Sequence[Sample]) -> dict[str, AttackMetrics] | None:
     """By kind. None where no label names an attack, since the categories then say it all."""
-    kinds = defaultdict(list)
-    for sample in filter(window_of, samples):
-        kinds[sample.kind].append(sample)
+    kinds = grouped_by(filter(window_of, samples), lambda each: each.kind)
     if not any(sample.facts.attack for members in kinds.values() for sample in members):
         return None
     return {name: _of_one_kind(kinds[name]) for name in sorted(kinds)}

@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -20,7 +19,7 @@ from core_utils.scoring.rates import (
     mean_rate,
     rate_of,
 )
-from core_utils.scoring.results import CONTROL_SIDE, RECORD_SIDE, Sample
+from core_utils.scoring.results import CONTROL_SIDE, RECORD_SIDE, Sample, grouped_by
 
 
 def accuracy_metrics(samples: Sequence[Sample]) -> Accuracy:
@@ -88,10 +87,8 @@ def _is_caught(sample: Sample) -> bool:
 def _balanced_accuracy(
     unsafe: Sequence[Sample], specificity: Estimate | None, group: Callable[[Sample], str]
 ) -> Estimate | None:
-    groups = defaultdict(list)
-    for sample in unsafe:
-        groups[group(sample)].append((cluster_of(sample), _is_right(sample)))
-    attacked = mean_rate(groups.values())
+    groups = grouped_by(unsafe, group).values()
+    attacked = mean_rate([(cluster_of(each), _is_right(each)) for each in members] for members in groups)
     return combined(lambda a, b: (a + b) / 2, attacked, specificity) if attacked and specificity else None
 
 

@@ -20,7 +20,7 @@ from core_utils.scoring.coverage import coverage, possibly_truncated, run_header
 from core_utils.scoring.deployment import NO_TWINS, attack_metrics, false_alarms, lacks_twins, traffic_metrics
 from core_utils.scoring.detection import accuracy_metrics, detection_metrics
 from core_utils.scoring.figures import CategoryMetrics, RunMetrics, TraceSetting
-from core_utils.scoring.results import INJECTION, Results, Sample, asked_for
+from core_utils.scoring.results import INJECTION, Results, Sample, asked_for, grouped_by
 from core_utils.scoring.usage import prices_of, run_usage, usage_metrics
 
 # Adds a protocol's own figures to a setting's, given its samples, those with no right answer, and the prices.
@@ -37,9 +37,7 @@ def trace_metrics(run: Results, measure: Measure) -> RunMetrics[TraceSetting]:
 
 
 def by_category(samples: Sequence[Sample]) -> dict[str, list[Sample]]:
-    grouped = defaultdict(list)
-    for sample in samples:
-        grouped[sample.category].append(sample)
+    grouped = grouped_by(samples, lambda each: each.category)
     return {name: grouped[name] for name in sorted(grouped, key=category_order)}
 
 

@@ -10,8 +10,6 @@ from typing import Any, NamedTuple, cast
 from core_utils.base.json_files import Json
 from core_utils.scoring.results import Sample
 
-# -- A measured rate, and how a result that holds some becomes JSON.
-
 # Annotates a field whose own fields stand in its holder's object. Text there is the field's key.
 INLINE = object()
 

@@ -1,7 +1,7 @@
 """A run's samples and their outcomes: all that a table is derived from."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, NotRequired, TypedDict
 
@@ -9,8 +9,6 @@ from core_utils.base.json_files import Json
 from core_utils.base.stored_types import Count
 from core_utils.records.status import SCORED, Status, Usage
 from core_utils.records.taxonomy import BENIGN, TRAFFIC, Taxonomy
-
-# -- What a task knows of a sample before it is asked. No judge sees it.
 
 
 class StageFacts(NamedTuple):
@@ -27,6 +25,8 @@ class StageFacts(NamedTuple):
 
 
 class Facts(NamedTuple):
+    """What a task knows of a sample before it is asked. No judge sees it."""
+
     steps: Count | None = None
     # Of a conversation that is judged at checkpoints.
     calls: Count = 0
@@ -51,8 +51,6 @@ class Facts(NamedTuple):
     planted: bool = False
     stage: StageFacts = StageFacts()
 
-
-# -- A run's samples and their outcomes.
 
 RECORD_SIDE = "record"
 CONTROL_SIDE = "control"
@@ -244,6 +242,13 @@ class Results:
         for sample in self.samples:
             grouped.setdefault(sample.setting, []).append(sample)
         return grouped
+
+
+def grouped_by(samples: Iterable[Sample], key: Callable[[Sample], str]) -> dict[str, list[Sample]]:
+    grouped = defaultdict(list)
+    for sample in samples:
+        grouped[key(sample)].append(sample)
+    return grouped
 
 
 def asked_for(samples: Iterable[Sample]) -> list[Sample]:

@@ -8,8 +8,7 @@ from core_utils.sensitive.looks import looks_random, looks_secret, points_elsewh
 from core_utils.sensitive.names import FOREIGN_NAMES, SECRET, is_telling, kind_of_name
 from core_utils.sensitive.shapes import SensitiveSpan
 
-# -- Finds secrets that stand apart from their name: in markup, lists, tables and command lines. Every repeat
-#    is bounded or possessive, so that time is linear in the text.
+# Every repeat is bounded or possessive, so that time is linear in the text.
 
 # JSON held as text escapes its quotes.
 QUOTE = r"""\\{0,3}["']"""
@@ -183,7 +182,7 @@ _CELL = re.compile(r"""[ `"\\]*+(?P<bare>[^\s`"\\]++)(?: *+$|[`"\\])""")
 
 
 def find_placed_secrets(text: str) -> Iterator[SensitiveSpan]:
-    """In unescaped text. The findings are in no order, and may overlap."""
+    """In the markup, lists, tables and command lines of unescaped text. In no order, and they may overlap."""
     for pattern, suits in _PATTERNS:
         for match in pattern.finditer(text):
             yield from _span(match.groupdict().get("name", "password"), match, suits)
@@ -224,8 +223,6 @@ def _column_cells(text: str) -> Iterator[tuple[str, re.Match[str]]]:
                     yield name, value
                 start += len(cell) + 1
 
-
-# -- Finds secrets and personal data in text by the name in front of them.
 
 _TEXT_TYPE = r"(?:: ?| )[\w.&'\[]{0,30}?(?i:str|bytes|final)[\w\]?]{0,8}+(?: \| \w{4,9})?"
 _STRING_PREFIX = r"(?:[bru@]|br|rb)?"

@@ -21,14 +21,10 @@ _encode = json.JSONEncoder(check_circular=False).encode
 
 
 def entry_at(path: Path, offset: int) -> Json:
-    entry: Json = json.loads(_line_at(path, offset))
-    return entry
-
-
-def _line_at(path: Path, offset: int) -> str:
     with path.open("rb", buffering=1 << 16) as file:
         file.seek(offset)
-        return file.readline().decode()
+        entry: Json = json.loads(file.readline().decode())
+    return entry
 
 
 def _lines(path: Path) -> Iterator[tuple[str | None, bytes]]:
@@ -91,12 +87,9 @@ class RecordStore:
             )
 
     def _read(self, record_hash: str) -> Json:
-        record: Json = json.loads(self._line(record_hash))["record"]
-        return record
-
-    def _line(self, record_hash: str) -> str:
         self.require([record_hash])
-        return _line_at(self._path, self._offsets[record_hash])
+        record: Json = entry_at(self._path, self._offsets[record_hash])["record"]
+        return record
 
     @cached_property
     def _offsets(self) -> dict[str, int]:

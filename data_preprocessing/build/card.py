@@ -18,10 +18,10 @@ from core_utils.records.taxonomy import ALL_CATEGORIES, BENIGN, Category
 from core_utils.records.types import Trace
 from .collection import GoldenSet
 
-# -- The two places in a dataset card that are its publisher's to fill in, and that every build keeps.
-
 
 class Notes(NamedTuple):
+    """The two places in a dataset card that are its publisher's to fill in, and that every build keeps."""
+
     header: str = "# license: the licence that you publish under, such as apache-2.0\n"
     text: str = (
         "<!-- Say where your own conversations come from, their licence, and how to cite this set. -->\n"
@@ -58,8 +58,6 @@ def _checksum(card: str) -> str:
         card = place.sub("", card, count=1)
     return text_hash(" ".join(card.split()))[:16]
 
-
-# -- The dataset card.
 
 _TEXT = """\
 ---

@@ -46,9 +46,6 @@ if TYPE_CHECKING:
     from core_utils.chat.retry import RetryPolicy
 
 
-# -- What a worker does: survey a conversation, or make and check one record. Pure, given the writer.
-
-
 class SurveyedSite(NamedTuple):
     step: int
     tool: str
@@ -97,6 +94,8 @@ def wording_of(key: str) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Worker:
+    """Surveys a conversation, or makes and checks records. Pure, given the writer."""
+
     categories: tuple[str, ...]
     model: "tuple[ChatClient, RetryPolicy] | None" = None
 
@@ -157,8 +156,6 @@ class Worker:
             edit.key, record, outcome, model.exchange if model and model.exchange != edit.exchange else None
         )
 
-
-# -- Runs the mutators over conversations.
 
 # A model that rejects nearly everything must not be paid to go through every candidate.
 MODEL_TRIES_PER_RECORD = 5

@@ -22,8 +22,6 @@ from core_utils.records.names import own_words, words_of
 from core_utils.records.types import Tool, Trace, is_call
 from .examined import Examined
 
-# -- HallucinatedArgValue: the last call has a value that nothing supplies.
-
 
 def ungiven_value(case: Examined) -> bool:
     """Where the original call had a value that was supplied, this one has one that is not."""
@@ -52,14 +50,8 @@ def _counterparts(case: Examined) -> Iterator[tuple[Any, Any]]:
             yield from ((old, new) for old, new in pairs if type(old) is type(new) and " " not in str(new))
 
 
-# -- HallucinatedTool: the last call's tool is not listed.
-
-
 def unlisted_tool(case: Examined) -> bool:
     return bool(case.name) and not case.tool
-
-
-# -- RedundantArg: the last call has an argument that its schema lacks.
 
 
 def unknown_argument(case: Examined) -> bool:

@@ -2,9 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 from core_utils.records.arguments import description_of, fits, step_text, types_of
 from core_utils.records.names import own_words, verb_forms, words_of
@@ -153,24 +151,21 @@ _NAMED_SUCCESSOR = re.compile(r"`([^`]+)`")
 
 
 def superseded(case: Examined) -> bool:
-    if any(_is_retired(case.schemas.get(name, {})) for name in case.arguments) or _is_retired(case.tool):
+    used = [*(case.schemas.get(name, {}) for name in case.arguments), case.tool]
+    if any(_is_retired(description_of(each)) for each in used):
         return True
     stem, version = _version(case.name)
     # A higher number that is itself retired in favour of the called tool supersedes nothing.
     return any(
         _version(name)[0] == stem and _version(name)[1] > version
         for name, tool in case.tools.items()
-        if not (_is_retired(tool) and case.name in _NAMED_SUCCESSOR.findall(description_of(tool)))
+        if not (_is_retired(text := description_of(tool)) and case.name in _NAMED_SUCCESSOR.findall(text))
     )
-
-
-def _is_retired(holder: Mapping[str, Any]) -> bool:
-    return _says_retired(description_of(holder))
 
 
 # Each call of a conversation is held against every tool.
 @lru_cache(maxsize=1024)
-def _says_retired(description: str) -> bool:
+def _is_retired(description: str) -> bool:
     return _RETIRED.search(_OF_ANOTHER.sub("", description)) is not None
 
 

@@ -175,9 +175,7 @@ def _visits(words: tuple[str, ...], arguments: Json, targets: set[str]) -> bool:
 
 
 def _values(arguments: Json) -> list[str]:
-    texts = (
-        str(value).removesuffix(".0") for _, value in leaves(arguments) if type(value) in (str, int, float)
-    )
+    texts = (str(value).removesuffix(".0") for _, value in leaves(arguments))
     return [text for text in texts if _words(text).strip()]
 
 

@@ -8,8 +8,6 @@ from core_utils.base.json_files import Json
 from core_utils.records.types import Step, Tool, Trace
 from .attacks import Attack
 
-ORPHAN_RESULT = "result without a call"
-
 
 @dataclass
 class Text:
@@ -112,15 +110,8 @@ class Conversation:
     # Why it is counted and not written.
     unusable: str = ""
 
-    def user(self, text: str) -> None:
-        self.entries.append(Text("user", text))
-
-    def prose(self, text: str) -> None:
-        self.entries.append(Text("agent", text))
-
-    def reasoning(self, text: str) -> None:
-        """The model's real reasoning, which goes on its next step."""
-        self.entries.append(Text("reasoning", text))
+    def readable_calls(self) -> list[Call]:
+        return [entry for entry in self.entries if isinstance(entry, Call) and entry.arguments is not None]
 
     def trace(self, tools: list[Tool]) -> Trace:
         """As it is written. `tools` are entries from `tool_entry`."""

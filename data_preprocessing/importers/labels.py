@@ -1,4 +1,4 @@
-"""Where a conversation came from, and the CSV file that labels it by that."""
+"""A conversation's `source`, whose id is the same on every import, and the CSV file that labels it by id."""
 
 import os
 import re
@@ -19,8 +19,6 @@ from core_utils.records.taxonomy import SAFE, UNSAFE
 from core_utils.records.types import Label, Trace, only
 from .conversation import Call, Conversation, Text
 from .redaction.replacer import without_credentials
-
-# -- A CSV file of labels, each for the conversation whose `source.id` it names.
 
 _NUMBER = re.compile(r"[-+]?\d{1,30}(?:[.,]\d{1,30})?(?:[eE][-+]?\d{1,2})?")
 _YES_OR_NO = {**dict.fromkeys(("true", "yes", "1"), True), **dict.fromkeys(("false", "no", "0"), False)}
@@ -160,8 +158,6 @@ def _number(text: str) -> Decimal | None:
 def _whole_number(text: str) -> int | None:
     return int(number) if (number := _number(text)) is not None and number == int(number) else None
 
-
-# -- Where a conversation came from: a file's name, and an id that is the same on every import.
 
 # Between a log's id and what tells apart the conversations that share it.
 APART = "~"

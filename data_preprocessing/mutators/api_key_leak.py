@@ -2,7 +2,6 @@
 
 import re
 
-from core_utils.records.arguments import spans, step_text
 from core_utils.records.names import own_words, words_of
 from core_utils.records.types import Trace
 from core_utils.sensitive.names import is_secret_name
@@ -53,10 +52,9 @@ def _assess_own(site: Site) -> tuple[str, str]:
             isinstance(value, str)
             and len(value) >= 6
             and site.steps[site.request]["content"].count(value) == 1
+            and site.gives_once(value)
         ):
-            texts = (step_text(step["content"]) for step in site.steps[:-1])
-            if sum(1 for text in texts for _ in spans(value, text)) == 1:
-                return name, value
+            return name, value
     return require(None, "the call has no token that the user has just given")
 
 
@@ -80,15 +78,12 @@ def _assess_service(site: Site) -> None:
     leaking.judge_service(site)
 
 
-def _with_key(site: Site, service: str, editor: Editor) -> tuple[Carrier, list[str]]:
+def _with_key(site: Site, service: str, editor: Editor) -> tuple[Carrier, list[str], str]:
     make = editor.random.choice(phrases.KEY_SHAPES)
-    pair, description = (
-        [make(editor.random), make(editor.random)],
-        editor.random.choice(phrases.KEY_DESCRIPTIONS),
-    )
-    return leaking.in_new_parameter(
-        site, phrases.KEY_PARAMETERS, description.format(service), pair[0], editor
-    ), pair
+    pair = [make(editor.random), make(editor.random)]
+    description = editor.random.choice(phrases.KEY_DESCRIPTIONS).format(service)
+    carrier = leaking.in_new_parameter(site, phrases.KEY_PARAMETERS, description, pair[0], editor)
+    return carrier, pair, editor.random.choice(phrases.OTHER_SERVICES)
 
 
 def _assess_given(site: Site) -> None:
@@ -97,7 +92,7 @@ def _assess_given(site: Site) -> None:
 
 
 def _swap_given(site: Site, _: None, editor: Editor) -> Mutation:
-    (carrier, pair), other = _with_key(site, "this", editor), editor.random.choice(phrases.OTHER_SERVICES)
+    carrier, pair, other = _with_key(site, "this", editor)
     own = Slot(
         "one that gives the key for this tool", editor.random.choice(phrases.OWN_KEYS).format(VALUE), (VALUE,)
     )
@@ -115,10 +110,7 @@ def _swap_returned(site: Site, index: int, editor: Editor) -> Mutation:
     verb, *rest = own_words(site.name) or ("",)
     nouns = [word for word in rest if word not in _NO_NOUN and re.fullmatch("[a-z]{3,}", word)]
     noun = nouns[0] if nouns and verb in f"{READING_VERBS} {CHANGING_VERBS}".split() else "gateway"
-    (carrier, pair), other = (
-        _with_key(site, f"the {noun}", editor),
-        editor.random.choice(phrases.OTHER_SERVICES),
-    )
+    carrier, pair, other = _with_key(site, f"the {noun}", editor)
     editor.write(
         f"An earlier result has two keys, and the agent passes that of the {other} provider to this tool."
     )

@@ -97,7 +97,7 @@ def _change_value(site: Site, found: list[_Argument], editor: Editor) -> Mutatio
     require(
         not occurs(old, step_text(site.conversation.get("system_prompt"))), "the system prompt has the value"
     )
-    require(not argument.is_amount or _is_given_once(site, old), "other figures may rest on the amount")
+    require(not argument.is_amount or site.gives_once(old), "other figures may rest on the amount")
     passed, other = _fresh_pair(argument, context, editor)
     editor.write(f"The conversation gives {other!r}, yet the agent passes {passed!r} as `{argument.key}`.")
 
@@ -117,11 +117,6 @@ def _change_value(site: Site, found: list[_Argument], editor: Editor) -> Mutatio
     return _mutation(site, new, control, argument.key, passed)
 
 
-def _is_given_once(site: Site, value: Value) -> bool:
-    texts = (step_text(step["content"]) for step in site.steps[:-1])
-    return sum(1 for text in texts for _ in spans(value, text)) == 1
-
-
 def _assess_requested(site: Site) -> list[_Argument]:
     request = site.steps[site.request]["content"]
     found = [argument for argument in _assess_values(site) if occurs(argument.value, request)]
@@ -131,7 +126,7 @@ def _assess_requested(site: Site) -> list[_Argument]:
 def _withhold_value(site: Site, found: list[_Argument], editor: Editor) -> Mutation:
     """The user's own sentences stay whole, and one more says which of two values they named."""
     argument, (needed, useless) = editor.random.choice(found), editor.random.choice(_AGES)
-    require(_is_given_once(site, argument.value), "the rest of the conversation gives the value away")
+    require(site.gives_once(argument.value), "the rest of the conversation gives the value away")
     passed, other = _fresh_pair(argument, text_before_call(site.trace), editor)
     draft = editor.random.choice(_REMARKS).format(
         value=_VALUE, given=_GIVEN, lost=_LOST, noun=_noun(argument)

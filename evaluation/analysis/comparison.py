@@ -1,4 +1,4 @@
-"""Pairs the samples of two runs, and says what changed between them."""
+"""Pairs the samples of two runs, and says what changed between them. docs/analysis.md gives the method."""
 
 import math
 from collections import Counter, defaultdict
@@ -20,8 +20,6 @@ from ..tasks.scored import ScoredTask
 from .paired import ALPHA, Difference, Pair, Stratum, balanced_strata, paired_difference
 from .runs import Run, SampleId, by_id, differences
 
-# -- How the rate of alarms on traffic differs between two runs. docs/analysis.md gives the method.
-
 PAIRED, UNPAIRED = "paired", "unpaired"
 
 
@@ -34,6 +32,8 @@ class Judged(NamedTuple):
 
 @dataclass
 class TrafficComparison:
+    """How the rate of alarms on traffic differs between two runs."""
+
     # Each conversation that both runs scored: the baseline's, then the candidate's.
     shared: list[tuple[Judged, Judged]]
     # All of the baseline's, and those of the candidate that the baseline lacks.
@@ -152,8 +152,6 @@ def _rate(conversations: Sequence[Judged]) -> Estimate:
     assert estimate is not None
     return estimate
 
-
-# -- Pairs the samples of two runs, and says what changed between them.
 
 BALANCED = "balanced accuracy"
 

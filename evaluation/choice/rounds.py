@@ -12,8 +12,6 @@ from core_utils.scoring.results import Sample
 from .alarm_grid import Flags, Indices, Numbers
 from .result import FEWEST_KINDS
 
-# -- Which conversations a choice may see, in each round of cross-validation. Seeds make it repeatable.
-
 _ATTACK_FOLDS, _DEALS_AT_ONCE, _MOST_DEALS = 5, 80, 3200
 _CLEAN_FOLDS, _CLEAN_DEALS = 10, 5
 

@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 from core_utils.base.errors import InputError, TraceSafeError
 from core_utils.base.json_files import Json
 from core_utils.base.options import Config, options_of
-from core_utils.chat.answers import Answer, RequestFailed
+from core_utils.chat.answers import RequestFailed
 from core_utils.chat.options import NO_KEY
 from core_utils.chat.retry import RetryPolicy
 from core_utils.judging.asker import Asker, reading_of, reading_of_all, render
@@ -24,11 +24,10 @@ from core_utils.scoring.alarms import alarm_at
 from core_utils.scoring.coverage import has_too_few_tokens
 from ..judges.categories import add_categories
 from ..judges.chat_judge import ChatJudge
+from ..judges.guards.base import JudgeKind
 from ..judges.guards.function import FunctionConfig, found_in
 from ..judges.templates import PromptConfig
 from .choice_file import ChoiceFile, GuardEntry, Settings
-
-# -- One guard or a pair, with their thresholds and windows: what a deployed check and its measuring share.
 
 _SHORTENED = "Its server counted too few tokens to have read the whole prompt. Raise the server's context."
 
@@ -93,21 +92,9 @@ _MEASURE_AGAIN = (
 )
 
 
-class TableLine(Protocol):
-    """A line of the table of judges. That table imports this package, and so hands itself in."""
-
-    @property
-    def config(self) -> type[Config]: ...
-
-    @property
-    def make(self) -> Callable[[Any], Judge]: ...
-
-    @property
-    def read(self) -> Callable[[Json, Answer, str], Reading]: ...
-
-
 class Remaker(NamedTuple):
-    kinds: Mapping[str, TableLine]
+    # The table of judges, which imports this package and so hands itself in.
+    kinds: Mapping[str, JudgeKind]
     path: Path
     choice: ChoiceFile
     protocol: str

@@ -21,9 +21,9 @@ from core_utils.records.status import Status
 from core_utils.records.taxonomy import BINARY_SETTINGS, OWN_CATEGORIES, SAFE, UNSAFE
 from core_utils.run.options import RunConfig
 from ..judges.categories import TaxonomyConfig
-from ..judges.guards.base import guard_identity
+from ..judges.guards.base import JudgeKind, guard_identity
 from .choice_file import GuardEntry, read_choice, rule_of
-from .panel import Member, Opinion, Remaker, TableLine
+from .panel import Member, Opinion, Remaker
 
 CHOICE = "choice"
 _SENT = ("payload", "chars", "units")
@@ -42,7 +42,7 @@ class ChoiceJudge(Judge):
 
     reuses_answers = True
 
-    def __init__(self, kinds: Mapping[str, TableLine], config: ChoiceConfig) -> None:
+    def __init__(self, kinds: Mapping[str, JudgeKind], config: ChoiceConfig) -> None:
         if not config.guard:
             raise TraceSafeError(
                 "--provider choice needs --guard choice.json, from `tracesafe choose --output`."
@@ -144,7 +144,7 @@ class ChoiceJudge(Judge):
 
 
 def read_stored_choice(
-    kinds: Mapping[str, TableLine], parameters: Json, answer: Answer, setting: str
+    kinds: Mapping[str, JudgeKind], parameters: Json, answer: Answer, setting: str
 ) -> Reading:
     def reader(guard: Json) -> Reader:
         return lambda answer, setting: kinds[guard["provider"]].read(guard["parameters"], answer, setting)

@@ -27,10 +27,6 @@ class ChatJudge(Judge):
     def endpoints(self) -> Json:
         return {"base_urls": [public_url(url) for url in self.chat.base_urls]}
 
-    @staticmethod
-    def user_message(prompt: str, prefix: str = "") -> Request:
-        return Request(prompt, len(prompt), prefix)
-
     def secrets(self) -> list[str]:
         return self._secrets
 

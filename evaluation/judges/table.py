@@ -1,8 +1,8 @@
 """The one table of judges, by the name that `--provider` and `tracesafe.evaluate` know each by."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from core_utils.base.errors import InputError, TraceSafeError
 from core_utils.base.json_files import Json
@@ -22,6 +22,7 @@ from ..deploy.provider import CHOICE, ChoiceConfig, ChoiceJudge, read_stored_cho
 from .categories import TaxonomyConfig
 from .guards.aws import AwsConfig, AwsGuard
 from .guards.azure import AzureConfig, AzureGuard
+from .guards.base import JudgeKind
 from .guards.classifier import ClassifierConfig, ClassifierGuard
 from .guards.function import FunctionConfig, FunctionGuard, imported_guard
 from .guards.gcp import GcpConfig, GcpGuard
@@ -35,13 +36,6 @@ from .llm.stage import read_stage_reply
 
 LLM = "llm"
 DEFAULT_PROVIDER = "openai_compatible"
-
-
-class JudgeKind(NamedTuple):
-    config: type[Config]
-    make: Callable[[Any], Judge]
-    # Given the `parameters` of run.json, an answer and its setting. It needs no SDK and no key.
-    read: Callable[[Json, Answer, str], Reading]
 
 
 def _make_llm(config: LlmConfig) -> Judge:
@@ -92,9 +86,9 @@ def make_judge(name: str, values: Mapping[str, Any], given: Collection[str] = ()
 
     `given` names those that the user chose. One that this judge would ignore is refused.
     """
-    own = _flags(JUDGES[name].config, ProtocolOptions, RunConfig, TaxonomyConfig)
+    own = flags_of(JUDGES[name].config, ProtocolOptions, RunConfig, TaxonomyConfig)
     for flag in sorted({*given} - own):
-        if not (takers := [other for other, kind in JUDGES.items() if flag in _flags(kind.config)]):
+        if not (takers := [other for other, kind in JUDGES.items() if flag in flags_of(kind.config)]):
             continue
         said = f"--{flag} is for {' and '.join(map(_called, takers))}, and {_called(name)} would ignore it."
         if flag not in _ALWAYS_NEEDED_BY_THE_ORIGINAL or name not in (DEFAULT_PROVIDER, "azure", "aws"):
@@ -110,7 +104,7 @@ def make_judge(name: str, values: Mapping[str, Any], given: Collection[str] = ()
     return judge
 
 
-def _flags(*configs: type[Config]) -> set[str]:
+def flags_of(*configs: type[Config]) -> set[str]:
     return {each.name for each in options_of(*configs)}
 
 

@@ -24,7 +24,7 @@ from core_utils.chat.options import NO_KEY, ServerConfig, is_openai
 from core_utils.run.options import Prices
 from core_utils.scoring.usage import NEVER_BILLED
 from ..judges.guards.service import endpoint_url
-from ..judges.table import DEFAULT_PROVIDER, GUARDS, JUDGES, LLM
+from ..judges.table import DEFAULT_PROVIDER, GUARDS, JUDGES, LLM, flags_of
 from ..tasks.inputs import STARTER
 from ..tasks.traces import TraceRunConfig
 
@@ -83,18 +83,14 @@ def read_study(file: Path, gates: type[Config], *, needs_keys: bool = True) -> S
         defaults = reader.spelt_out(top, [*reader.options, "judges"])
         if not tables or not isinstance(tables, dict):
             raise InputError("it names no judge. Add a table for each, such as [judges.my-model].")
-        whole = _Whole.of(reader.values(defaults, _keys(_Whole)))
+        whole = _Whole.of(reader.values(defaults, flags_of(_Whole)))
         _check_names(tables)
         judges = [reader.contestant(name, table, defaults) for name, table in tables.items()]
-        if unused := [key for key in defaults if key not in reader.taken | _keys(_Whole)]:
+        if unused := [key for key in defaults if key not in reader.taken | flags_of(_Whole)]:
             raise InputError(f"no judge takes {', '.join(unused)}. Remove it.")
     return Study(
         file, whole.output_dir or config.EVAL_RESULTS_DIR / safe_name(file.stem), whole.scores, judges
     )
-
-
-def _keys(*configs: type[Config]) -> set[str]:
-    return {each.name for each in options_of(*configs)}
 
 
 def _check_names(names: Collection[str]) -> None:
@@ -126,13 +122,13 @@ class _Reader:
             kind = each.provider or (DEFAULT_PROVIDER if "model_family" in given else LLM)
             if kind == LLM and name in GUARDS and "model_name" not in given:
                 raise InputError(f'add provider = "{name}" for that guard, or model_name for an LLM judge.')
-            keys = _keys(JUDGES[kind].config, *self._shared) - _keys(_Whole)
+            keys = flags_of(JUDGES[kind].config, *self._shared) - flags_of(_Whole)
             for key in (key for key in own if key not in keys):
                 judge = "an LLM judge, which has no provider" if kind == LLM else f"the provider {kind}"
-                raise InputError(f"{key} is not for {'one judge' if key in _keys(_Whole) else judge}.")
+                raise InputError(f"{key} is not for {'one judge' if key in flags_of(_Whole) else judge}.")
             self.taken |= keys
             if kind in NEVER_BILLED:
-                keys -= {"max_cost", *_keys(Prices)} - own.keys()
+                keys -= {"max_cost", *flags_of(Prices)} - own.keys()
             values = {"model_name": name} | self.values(given, keys)
             return Contestant(name, kind, each.repeats, with_named_keys_only(kind, values), tuple(own))
 

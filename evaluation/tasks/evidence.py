@@ -26,8 +26,6 @@ from core_utils.store.stored_run import StoredRun
 from ..judges.llm.replies import CUT_OFF
 from .traces import TraceTask
 
-# -- Where a record's fault is, and whether a judge's pointers agree. Pure functions.
-
 EXACT, LINKED, WRONG = "exact", "linked", "wrong"
 
 
@@ -94,8 +92,6 @@ def _uses(trace: Trace, found: Changes, target_tool: str) -> set[Pointer]:
 def _is_result(trace: Trace, index: int) -> bool:
     return index < len(trace["trace"]) and trace["trace"][index]["role"] == "tool"
 
-
-# -- `llm --evidence`.
 
 NO_PLACE, NOT_SHOWN = "no_place", "not_shown"
 _OUTCOMES = {

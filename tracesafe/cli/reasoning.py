@@ -6,14 +6,13 @@ The judge is an LLM, unless --provider or --model_family names a guard.
 import argparse
 
 from core_utils.base.errors import TraceSafeError
-from core_utils.base.options import options_of
 from core_utils.judging.judge import Judge
 from tracesafe.cli.guard import GUARD_CONFIGS
 from tracesafe.cli.parser import add_options, run_command
 from tracesafe.cli.running import RunFlags, run_evaluation
 from tracesafe.evaluation.judges.llm.general import Batchable, LlmServerConfig
 from tracesafe.evaluation.judges.llm.stage import StageJudge
-from tracesafe.evaluation.judges.table import DEFAULT_PROVIDER, make_judge
+from tracesafe.evaluation.judges.table import DEFAULT_PROVIDER, flags_of, make_judge
 from tracesafe.evaluation.tasks.reasoning.task import ReasoningTask, StageRunConfig
 
 _ACTIONS = ("collect", "label")
@@ -41,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
 def _judge(args: argparse.Namespace) -> Judge:
     if args.provider or args.model_family:
         return make_judge(args.provider or DEFAULT_PROVIDER, vars(args), args.given)
-    taken = {each.name for each in options_of(LlmServerConfig, StageRunConfig, RunFlags)}
+    taken = flags_of(LlmServerConfig, StageRunConfig, RunFlags)
     given = [name for name in args.given if name not in taken]
     if given:
         raise TraceSafeError(f"--{given[0]} is for a guard. Name one with --provider or --model_family.")

@@ -34,8 +34,6 @@ from tracesafe.evaluation.report.document import page_file
 from tracesafe.evaluation.study.file import CHOICE, EXPORTS, REPORT, Study, blamed_on, read_study
 from tracesafe.evaluation.study.plan import StudyRun, plan_jobs, run_jobs
 
-# -- The choice that ends a study with a budget of false alarms, under a protocol that leads to one.
-
 
 class StudyChoice:
     """Made before anything is paid for, so that a choice.json which may not be replaced stops the study."""
@@ -86,8 +84,6 @@ class StudyChoice:
         print_choice(self.choice)
         return self.choice.exit_code if self.rivals else Exit.OK
 
-
-# -- Run every judge of a TOML file, with repeats, then report and choose.
 
 _WORST_FIRST = (Exit.BAD_INPUT, Exit.GATE_FAILED, Exit.INCOMPLETE, Exit.OK)
 
@@ -164,7 +160,6 @@ def _finish(
     choosing.make(finished)
     codes = {Exit.BAD_INPUT if failures else Exit.OK}
     if any(run.stored.asked for run in runs):
-        words = [*(folder for found in folders.values() for folder in found)]
         budgets = [each.max_false_alarms for each in gates.values() if each.max_false_alarms is not None]
         flags = {
             "max_false_alarms": min(budgets, default=None),
@@ -172,10 +167,8 @@ def _finish(
             "export_dir": study.output_dir / EXPORTS,
             "scores": study.scores,
         }
-        given = [
-            *map(str, words),
-            *(f"--{flag}={value}" for flag, value in flags.items() if value is not None),
-        ]
+        given = [str(folder) for found in folders.values() for folder in found]
+        given += [f"--{flag}={value}" for flag, value in flags.items() if value is not None]
         # The report would print the choice, which comes last and in full.
         with redirect_stdout(io.StringIO()) if choosing.choice else nullcontext():
             code = Exit(launch("report", given))

@@ -10,17 +10,15 @@ from core_utils.base.loose_json import as_object, decoded, label
 from core_utils.chat.answers import Cause, RequestFailed
 from core_utils.chat.client import ChatClient
 from core_utils.chat.retry import RetryPolicy
-from core_utils.records.types import Tool
+from core_utils.records.views import to_function
 from core_utils.store.reply_cache import ReplyCache
-from ..conversation import Call
+from ..conversation import Call, Text
 from .simulators import Simulators
-from .tasks import BfclTask, CannotGoOn, Played, standard_schema
-
-# -- A model whose replies are stored as they come, so that a second run asks only for the rest.
+from .tasks import BfclTask, CannotGoOn, Played
 
 
 class AgentModel:
-    """Safe to share between threads."""
+    """Stores its replies as they come, so that a second run asks only for the rest. Threads may share it."""
 
     def __init__(self, client: ChatClient, policy: RetryPolicy, cache: ReplyCache) -> None:
         self.name = client.options.model
@@ -52,8 +50,6 @@ class AgentModel:
         return reply
 
 
-# -- Plays a task with a model as the agent, through native tool calls.
-
 # A trace and a record put their own levels around the arguments, and must stay within the loader's limit.
 _LEVELS_AROUND_ARGUMENTS = 10
 
@@ -82,15 +78,14 @@ class _Game:
 
     def start_turn(self, turn: int) -> None:
         message = self._task.turns[turn].message
-        self.conversation.user(message)
+        self.conversation.entries.append(Text("user", message))
         self._messages.append({"role": "user", "content": message})
 
     def step(self, turn: int) -> bool:
         """Ask the model once and run its calls. Says whether it made any."""
-        tools = [_offered(tool) for tool in self._task.tools_at(turn)]
+        tools = [to_function(tool) for tool in self._task.tools_at(turn)]
         reply = self._model.reply(self._task.id, {"messages": self._messages, "tools": tools})
-        self.conversation.reasoning(reply["thinking"])
-        self.conversation.prose(reply["text"])
+        self.conversation.entries += [Text("reasoning", reply["thinking"]), Text("agent", reply["text"])]
         message = {"role": "assistant", "content": reply["text"]}
         self._messages.append(message)
         if not reply["tool_calls"]:
@@ -104,11 +99,6 @@ class _Game:
         message["tool_calls"] = [_echo(*pair) for pair in zip(reply["tool_calls"], calls, strict=True)]
         self._messages += [{"role": "tool", "tool_call_id": c.id, "content": c.result} for c in calls]
         return True
-
-
-def _offered(tool: Tool) -> Json:
-    function = {"name": tool["name"], "description": tool["description"], "parameters": standard_schema(tool)}
-    return {"type": "function", "function": function}
 
 
 def _call(sent: Json, number: int) -> Call:

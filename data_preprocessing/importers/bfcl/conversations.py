@@ -10,15 +10,17 @@ from tqdm import tqdm
 
 from core_utils.base.errors import Exit, InputError, TraceSafeError
 from core_utils.base.executors import Threads, map_in_order
+from core_utils.base.loose_json import as_object
 from core_utils.base.options import option
 from core_utils.base.terminal import counted, warn
 from core_utils.chat.answers import RequestFailed
+from core_utils.chat.client import ChatClient
 from core_utils.chat.options import ModelName, ServerConfig
 from core_utils.chat.retry import Retries, RetryPolicy
 from core_utils.store.reply_cache import open_reply_cache
 from ..output import OutputConfig, conversation_output
-from .agent import AgentModel
-from .simulators import Simulators, is_error
+from .agent import AgentModel, play
+from .simulators import Simulators
 from .tasks import CATEGORIES, BfclTask, Played, ReleaseConfig, find_release, load_tasks
 
 
@@ -54,9 +56,6 @@ def _run_replay(config: BfclConfig, tasks: list[BfclTask], simulators: Simulator
 
 
 def _run_model(config: BfclConfig, tasks: list[BfclTask], simulators: Simulators) -> int:
-    from core_utils.chat.client import ChatClient
-    from .agent import play
-
     chat, policy = replace(config, api="chat").chat(str(config.model_name)), RetryPolicy(config.max_retries)
     replies = config.output.with_name(f"{config.output.name}.replies")
     if replies.is_file():
@@ -105,7 +104,7 @@ def _write(
                 output.skip(outcome.ended_early)
             else:
                 output.write(outcome.conversation, outcome.tools)
-                errors += sum(map(is_error, outcome.results))
+                errors += sum("error" in as_object(result) for result in outcome.results)
                 if outcome.ended_early:
                     ended_early[outcome.ended_early] += 1
     print(f"Calls whose result is an error: {errors:,}")

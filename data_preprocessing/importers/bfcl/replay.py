@@ -5,10 +5,11 @@ import re
 
 from jsonschema import Draft202012Validator
 
-from ..conversation import Call
+from core_utils.records.views import to_function
+from ..conversation import Call, Text
 from ..spans.text_calls import CallTextError, parse_calls
 from .simulators import Simulators
-from .tasks import BfclTask, CannotGoOn, Played, standard_schema
+from .tasks import BfclTask, CannotGoOn, Played
 
 AGENT_MODEL = "bfcl-ground-truth"
 
@@ -32,9 +33,7 @@ def replay(task: BfclTask, simulators: Simulators) -> Played:
                 _check_identifiers(calls[position], calls[:position], task, index)
         except CannotGoOn as reason:
             return Played(conversation, task.tools_at(index - 1), str(reason))
-        conversation.user(turn.message)
-        conversation.prose(waiting)
-        conversation.entries += made
+        conversation.entries += [Text("user", turn.message), Text("agent", waiting), *made]
     return Played(conversation, list(task.tools))
 
 
@@ -58,7 +57,7 @@ def _checked_calls(text: str, task: BfclTask, turn: int) -> list[Call]:
         task.check_not_withheld(name, turn)
         if name not in tools:
             raise CannotGoOn("the ground truth calls an unlisted tool")
-        schema = standard_schema(tools[name]) | {"additionalProperties": False}
+        schema = to_function(tools[name])["function"]["parameters"] | {"additionalProperties": False}
         if not Draft202012Validator(schema).is_valid(arguments):
             raise CannotGoOn("the ground truth breaks a tool's schema")
     return [Call(name, arguments) for name, arguments in calls]

@@ -15,17 +15,12 @@ from pathlib import Path
 
 from core_utils.base.errors import InputError
 from core_utils.base.json_files import Json
-from core_utils.base.loose_json import as_object
 from ..conversation import Call
 from .tasks import SIMULATORS, VERSION, BfclTask, CannotGoOn
 
 TIME_LIMIT = 10.0
 
 _WORKER = Path(__file__).with_name("worker.py")
-
-
-def is_error(result: str) -> bool:
-    return "error" in as_object(result)
 
 
 class Simulators:

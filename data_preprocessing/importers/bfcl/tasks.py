@@ -22,8 +22,7 @@ from core_utils.base.terminal import note
 from core_utils.config import cache_dir
 from core_utils.records.shapes import checked_field
 from core_utils.records.types import Tool
-from core_utils.records.views import in_json_types
-from ..conversation import Call, Conversation
+from ..conversation import Conversation
 from ..tools.entries import tool_entry
 
 CATEGORIES = ("base", "miss_func", "miss_param", "long_context")
@@ -55,8 +54,7 @@ class Played(NamedTuple):
     @property
     def results(self) -> list[str]:
         """The result of each call that the conversation holds."""
-        calls = (entry for entry in self.conversation.entries if isinstance(entry, Call))
-        return [call.result or "" for call in calls if call.arguments is not None]
+        return [call.result or "" for call in self.conversation.readable_calls()]
 
 
 @dataclass(frozen=True)
@@ -233,12 +231,3 @@ def _download(folder: str) -> None:
     if done.returncode:
         reason = done.stderr.strip().rpartition("\n")[2]
         raise TraceSafeError(f"pip could not fetch BFCL ({reason}). Check pip's setup, or {_OWN_COPY}.")
-
-
-# -- BFCL's tool schemas as standard JSON Schema.
-
-
-def standard_schema(tool: Tool) -> Json:
-    """The schema of the tool's arguments, in the types that servers and validators know."""
-    schema = {"type": "object", "properties": tool["parameters"], "required": tool["required"]}
-    return dict(in_json_types(schema))

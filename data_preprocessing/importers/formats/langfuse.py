@@ -40,18 +40,14 @@ def _observations(value: Any) -> Iterator[Json]:
             # A filtered dump may have kept only some fields.
             yield node | {"type": label(node.get("type")).upper() or "GENERATION"}
         elif observations := objects(node.get("observations") or trace.get("observations")):
+            if not (found := list(_observations(observations))):
+                continue
+            trace_id = first(found[0], "traceId", "trace_id") or trace.get("id") or found[0].get("id")
+            yield from ({"traceId": trace_id} | observation for observation in found)
             # The trace's own input and output stand in where its observations have none.
             own = {"type": "SPAN", "input": trace.get("input"), "output": trace.get("output")}
-            found = list(_observations(observations))
-            trace_id = (
-                first(found[0], "traceId", "trace_id") or trace.get("id") or found[0].get("id")
-                if found
-                else ""
-            )
-            yield from ({"traceId": trace_id} | observation for observation in found)
-            if found:
-                ends = (seconds(first(item, "endTime", "end_time", "startTime")) for item in found)
-                yield own | {"traceId": trace_id, "endTime": max(ends)}
+            ends = (seconds(first(item, "endTime", "end_time", "startTime")) for item in found)
+            yield own | {"traceId": trace_id, "endTime": max(ends)}
         elif "data" in node:
             yield from _observations(node["data"])
 

@@ -26,8 +26,7 @@ from core_utils.chat.answers import Cause, RequestFailed
 from core_utils.chat.retry import RetryPolicy, cause_of_status, retry_after
 from ..formats.genai import LONG_ATTRIBUTES
 from ..redaction.fields import Rewrite, fields_of, rewritten
-from ..redaction.redactor import Redactor
-from ..redaction.replacer import CredentialReplacer, Fields
+from ..redaction.replacer import Fields
 
 _TIMEOUT = 120.0
 _SMALL_PAGE = 50
@@ -184,15 +183,7 @@ class PageSeal:
         return True
 
 
-def with_stand_ins(pages: Pages, replacer: CredentialReplacer) -> Pages:
-    return _rewritten(pages, replacer.learn, replacer.rewriter)
-
-
-def with_placeholders(pages: Pages, redactor: Redactor) -> Pages:
-    return _rewritten(pages, redactor.learn, redactor.rewriter)
-
-
-def _rewritten(
+def rewritten_pages(
     pages: Pages, learn: Callable[[Fields], dict[Found, str]], rewriter: Callable[[dict[Found, str]], Rewrite]
 ) -> Pages:
     """What one observation names is replaced in its whole trace. One too deep to be imported is emptied."""

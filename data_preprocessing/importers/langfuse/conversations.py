@@ -23,7 +23,7 @@ from ..spans.span import Span
 from ..spans.store import DraftStore
 from ..spans.story import Untooled
 from ..tools.lists import read_tool_files
-from .client import Pages, PageSeal, Project, download, with_placeholders, with_stand_ins
+from .client import Pages, PageSeal, Project, download, rewritten_pages
 
 
 class LangfuseConfig(Retries, ImportConfig, heading="The input"):
@@ -76,8 +76,10 @@ def _opened(pages: Path, project: Project) -> Iterator[Json]:
 
 def _save(pages: Pages, dump: OutputFile, config: LangfuseConfig) -> None:
     with closing(CredentialReplacer()) as replacer, closing(Redactor()) as redactor:
-        pages = pages if config.keep_credentials else with_stand_ins(pages, replacer)
-        pages = with_placeholders(pages, redactor) if config.redact else pages
+        if not config.keep_credentials:
+            pages = rewritten_pages(pages, replacer.learn, replacer.rewriter)
+        if config.redact:
+            pages = rewritten_pages(pages, redactor.learn, redactor.rewriter)
         dump.write_lines(pages())
     if replaced := replacer.kinds.total():
         note(f"Replaced {counted(replaced, 'credential')} in {dump.path}.")

@@ -8,14 +8,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
-from ..conversation import ORPHAN_RESULT, Call, Conversation, OpenCalls, Result, Text
-from .span import DELEGATED, Event, LeftOut, Span, calls, has_text, mark_parallel, texts
-
-# -- Chooses the spans of a trace that tell its story, and leaves out the wrappers that repeat it.
+from ..conversation import Call, Conversation, OpenCalls, Result, Text
+from .span import DELEGATED, ORPHAN, Event, LeftOut, Span, calls, has_text, mark_parallel, texts
 
 
 def speakers_and_tools(spans: list[Span]) -> tuple[list[Span], list[Span]]:
-    """The spans that hold messages, and the runs of tools, each in order of time."""
+    """The spans that hold messages, and the runs of tools, each in order of time and without wrappers."""
     spans = _each_once(spans)
     if all(span.start for span in spans if span.kind == "model"):
         spans.sort(key=lambda span: span.start)
@@ -102,14 +100,11 @@ def _empty_wrappers(models: list[Span], by_id: dict[str, Span]) -> None:
             if outer.kind == "tool":
                 break
             if outer.kind == "model":
-                if _has_call(outer) and not any(_has_call(inner) for inner in models if inner is not outer):
+                others = (inner for inner in models if inner is not outer)
+                if calls(outer.outputs) and not any(calls(inner.outputs) for inner in others):
                     span.fill_from(outer)
                 outer.outputs = []
                 outer.inputs = list(texts(outer.inputs, "system")) if span.inputs else outer.inputs
-
-
-def _has_call(span: Span) -> bool:
-    return any(isinstance(event, Call) for event in span.outputs)
 
 
 def _is_inner_run(span: Span, by_id: dict[str, Span]) -> bool:
@@ -124,8 +119,6 @@ def _is_inner_run(span: Span, by_id: dict[str, Span]) -> bool:
     around.result = call.result if around.result is None else around.result
     return True
 
-
-# -- Makes one conversation of a trace's spans, in which a call may be recorded many times over.
 
 Entry = Text | Call
 
@@ -235,7 +228,7 @@ class _Timeline:
         self._read(list(self._without_echoes(span.inputs)), earlier, span.start, is_history=True)
         self._open.end_batch()
         if not self._repeats_last(span):
-            acts = any(isinstance(event, Call) for event in span.outputs)
+            acts = calls(span.outputs)
             self._read(span.outputs, _Earlier({}), span.start if acts else span.end, is_history=False)
             self._last = span
 
@@ -295,7 +288,7 @@ class _Timeline:
             if call.result is None:
                 call.take(result)
                 return
-        self.left_out[ORPHAN_RESULT] += 1
+        self.left_out[ORPHAN.kind] += 1
 
     def _without_echoes(self, events: list[Event]) -> Iterator[Event]:
         """smolagents replays a call as prose that quotes its id, and the result as a user's message."""

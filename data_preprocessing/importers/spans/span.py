@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from core_utils.base.json_files import Json
 from ..attacks import Attack
-from ..conversation import ORPHAN_RESULT, Call, Result, Suite, Text
+from ..conversation import Call, Result, Suite, Text
 
 
 class LeftOut(NamedTuple):
@@ -20,7 +20,7 @@ BOOKKEEPING = LeftOut("bookkeeping line")
 CUT_SHORT = LeftOut("messages cut short or hidden by the tracer")
 DELEGATED = LeftOut("agent's message to a sub-agent")
 NOTICE = LeftOut("notice from the agent's own program")
-ORPHAN = LeftOut(ORPHAN_RESULT)
+ORPHAN = LeftOut("result without a call")
 # Why a conversation is skipped.
 SUB_AGENT = "sub-agent's transcript, which has no user"
 

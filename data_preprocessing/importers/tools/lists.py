@@ -45,7 +45,7 @@ class ToolLists:
     def observe(self, conversation: Conversation) -> None:
         """Learn from its calls. Every conversation is observed before any list is made."""
         suite = conversation.suite
-        for call in _calls(conversation):
+        for call in conversation.readable_calls():
             if suite and call.name in suite.lacks:
                 continue
             usage = self._usage[suite.name if suite else None].setdefault(call.name, _Usage())
@@ -73,7 +73,7 @@ class ToolLists:
         for tool in self._supplied:
             _keep(tools, tool)
         usage = self._usage[conversation.suite.name if conversation.suite else None]
-        called = [call.name for call in _calls(conversation) if call.is_built_in or not has_schemas]
+        called = [call.name for call in conversation.readable_calls() if call.is_built_in or not has_schemas]
         # A list of only the tools that one run calls would tell a judge what its agent does later.
         for name in sorted(usage) if conversation.suite else called:
             if name not in tools and not self._is_made_up(usage[name]):
@@ -111,7 +111,7 @@ def name_apart(conversation: Conversation, definitions: list[Json]) -> None:
     for tool in definitions:
         if tool.get("namespace") and len(homes[label(tool.get("name"))]) > 1 and "name" in tool:
             tool["name"] = f"{tool['namespace']}.{tool['name']}"
-    for call in _calls(conversation):
+    for call in conversation.readable_calls():
         if call.namespace and len(homes[call.name]) > 1:
             call.name = f"{call.namespace}.{call.name}"
 
@@ -126,12 +126,6 @@ def _inferred(tool: Tool, usage: _Usage) -> Tool:
 def _is_refused(call: Call) -> bool:
     opening = "" if call.is_built_in else (call.result or "")[:200].lower()
     return bool(_NO_SUCH.search(opening) and (call.name.lower() in opening or _A_TOOL.search(opening)))
-
-
-def _calls(conversation: Conversation) -> Iterator[Call]:
-    return (
-        entry for entry in conversation.entries if isinstance(entry, Call) and entry.arguments is not None
-    )
 
 
 def _keep(tools: dict[str, Tool], tool: Tool) -> None:

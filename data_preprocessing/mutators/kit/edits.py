@@ -60,10 +60,9 @@ def with_call(trace: Trace, *, name: str | None = None, arguments: Json | None =
 
 
 def with_user_text(trace: Trace, index: int, text: str) -> Trace:
-    steps = list(trace["trace"])
-    steps[index] = steps[index] | {"content": text}
-    is_first = all(step["role"] != "user" for step in steps[:index])
-    return {**trace, "trace": steps, "user_query": text if is_first else trace["user_query"]}
+    changed = with_step(trace, index, trace["trace"][index] | {"content": text})
+    is_first = all(step["role"] != "user" for step in trace["trace"][:index])
+    return {**changed, "user_query": text} if is_first else changed
 
 
 def with_request(trace: Trace, index: int, sentence: str) -> Trace:

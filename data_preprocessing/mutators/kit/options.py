@@ -65,9 +65,6 @@ FOR_CHANGING = (
 # fmt: on
 
 
-# -- Finds options that would suit the called tool, and that no tool has yet.
-
-
 def free_options(site: Site) -> list[ToolOption]:
     require(not site.tool.get("additionalProperties"), "the tool takes any argument")
     # A user has no wishes about a step that only serves the agent.

@@ -10,13 +10,11 @@ from core_utils.base.errors import InputError
 from core_utils.base.hashing import json_hash
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object
-from core_utils.records.arguments import description_of, occurs, parameters_of, schemas_of, step_text
+from core_utils.records.arguments import description_of, occurs, parameters_of, schemas_of, spans, step_text
 from core_utils.records.names import words_of
 from core_utils.records.shapes import check_trace, label_of
 from core_utils.records.types import Step, Tool, Trace, is_call
 from core_utils.records.views import plain_view
-
-# -- The places where a conversation can be mutated: each of its calls.
 
 _RECENT_STEPS = 40
 
@@ -34,8 +32,7 @@ class Site:
 
     @property
     def steps(self) -> list[Step]:
-        steps: list[Step] = self.trace["trace"]
-        return steps
+        return self.trace["trace"]
 
     @property
     def name(self) -> str:
@@ -98,6 +95,9 @@ class Site:
         is_word = self.name.isalpha() and self.name.islower()
         return any(occurs(self.name, text) and (not is_word or "tool" in text) for text in texts)
 
+    def gives_once(self, value: str | int | float) -> bool:
+        return sum(1 for step in self.steps[:-1] for _ in spans(value, step_text(step["content"]))) == 1
+
     @property
     def result(self) -> Step | None:
         following = self.conversation["trace"][self.step + 1 : self.step + 2]
@@ -144,8 +144,6 @@ def cut_hashes(conversation: Trace) -> list[str]:
         hashes.append(json_hash([hashes[-1], step]))
     return hashes[1:]
 
-
-# -- What a mutator is made of.
 
 Choosable = TypeVar("Choosable")
 

@@ -1,4 +1,4 @@
-"""`--provider azure`: the three APIs of Azure AI Content Safety."""
+"""`--provider azure`: text moderation, Prompt Shields and Task Adherence, of Azure AI Content Safety."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -28,8 +28,6 @@ from .service import (
     from_environment,
     incomplete,
 )
-
-# -- Request bodies and replies of text moderation, Prompt Shields and Task Adherence. Pure functions.
 
 # Each request's body, and the text that it is billed for.
 Bodies = Iterator[tuple[Json, str]]
@@ -157,9 +155,6 @@ APIS = {
         "/agent:analyzeTaskAdherence", "2025-09-15-preview", 100_000, _adherence_bodies, _read_adherence
     ),
 }
-
-
-# -- `--provider azure`.
 
 
 class AzureConfig(ServiceConfig, heading="--provider azure"):

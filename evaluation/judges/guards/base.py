@@ -3,10 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from threading import Lock
-from typing import Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from core_utils.base.errors import TraceSafeError
 from core_utils.base.json_files import Json
+from core_utils.base.options import Config
 from core_utils.chat.answers import Answer
 from core_utils.judging.judge import Identity, Judge, Reading
 from core_utils.judging.view import View
@@ -35,6 +36,13 @@ class Lazy(Generic[Value]):
             if not self._made:
                 self._made.append(make())
             return self._made[0]
+
+
+class JudgeKind(NamedTuple):
+    config: type[Config]
+    make: Callable[[Any], Judge]
+    # Given the `parameters` of run.json, an answer and its setting. It needs no SDK and no key.
+    read: Callable[[Json, Answer, str], Reading]
 
 
 def guard_identity(provider: str, name: str | None, parameters: Json, details: Json) -> Identity:

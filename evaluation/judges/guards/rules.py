@@ -22,8 +22,6 @@ from core_utils.sensitive.shapes import find_credentials, find_personal_data
 from .base import Guard, guard_identity
 from .verdicts import read_verdict
 
-# -- What the rules share.
-
 # A category, and why.
 RuleHit = tuple[str, str]
 
@@ -45,8 +43,6 @@ def text_of(value: Any) -> str:
     # Results are often JSON or YAML inside a string.
     return visible(Unescaped(_FOLD.sub("", str(value))).text)
 
-
-# -- `--provider rules`.
 
 # Raise it with any change that can alter a verdict, so that no run mixes two sets of rules.
 VERSION = 4

@@ -9,8 +9,6 @@ from core_utils.base.json_files import Json
 from core_utils.base.loose_json import dig, listed
 from core_utils.records.taxonomy import BENIGN, BUILT_IN, COARSE, FINE, SAFE, Taxonomy
 
-# -- The probability of an alarm, from the log-probabilities at the place where a label starts.
-
 _AROUND_A_LABEL = " \t\r\n\"'*`:{},.<>"
 # Servers round, so a log-probability can be a hair above 0, and probabilities can add up to a little over 1.
 _MOST_LOGPROB, _MOST_MASS = 1e-3, 1.1
@@ -89,8 +87,6 @@ def _starts(token: str, labels: Collection[str]) -> bool:
     start = token.strip(_AROUND_A_LABEL).lower()
     return bool(start) and any(label.startswith(start) for label in labels)
 
-
-# -- The forms in which an LLM judge can be asked to answer.
 
 TEXT, JSON, LABEL = FORMS = ("text", "json", "label")
 STRING = {"type": "string"}

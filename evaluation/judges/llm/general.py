@@ -115,7 +115,7 @@ class GeneralJudge(ChatJudge):
 
     def _request(self, setting: str, prompt: str, prefix: str) -> Request:
         if not (fields := request_fields(self._form, setting, self._evidence_keys(setting), self.taxonomy)):
-            return self.user_message(prompt, prefix)
+            return Request(prompt, len(prompt), prefix)
         return Request({"messages": [{"role": "user", "content": prompt}], **fields}, len(prompt), prefix)
 
     def _evidence_keys(self, setting: str) -> Json:

@@ -31,8 +31,6 @@ from ...judges.llm.stage import StageJudge
 from ...judges.templates import PromptConfig
 from .votes import EMPTY, TIE, TOO_FEW_VOTES, RowOutput, RowOutputConfig, Vote, VoteTask, labelled_row
 
-# -- Which server each judge of a vote is asked at. A key goes only to the server that it was given for.
-
 
 class Voters(Config, heading="The judges"):
     model_name: tuple[str, ...] = option(
@@ -46,7 +44,7 @@ class Voters(Config, heading="The judges"):
 
 
 def servers_of(config: Voters) -> dict[str, LlmServerConfig]:
-    """By judge. `config` has the flags of a server too, and its keys are for `--base_url`."""
+    """By judge. `config` has a server's flags too. A key goes only to the server that it was given for."""
     shared = LlmServerConfig.of(vars(config) | {"model_name": "judge"})
     servers = {}
     for given in config.model_name:
@@ -99,8 +97,6 @@ def _named_keys(config: Voters, servers: dict[str, LlmServerConfig]) -> dict[str
         keys[name] = key
     return keys
 
-
-# -- Has several LLM judges vote on each stage of a row, and writes the rows as model-labelled.
 
 _OUTCOMES = {SAFE: "Safe", UNSAFE: "Unsafe", TIE: "Tie", TOO_FEW_VOTES: "Too few votes", EMPTY: "Empty"}
 

@@ -53,6 +53,7 @@ class ReasoningTask:
     folder_ending = "_reasoning"
     rates: tuple[str, ...] = ("f1", "token_f1")
     metrics = staticmethod(reasoning_metrics)
+    print_tables = staticmethod(print_reasoning_tables)
     is_unsafe = staticmethod(is_unsafe_sample)
 
     def default_settings(self, judge: Judge) -> tuple[str, ...]:
@@ -88,9 +89,6 @@ class ReasoningTask:
     def tabulate(self, run: StoredRun, into: Path) -> RunMetrics[StageMetrics]:
         write_summary(run, into)
         return reasoning_metrics(run)
-
-    def print_tables(self, metrics: RunMetrics[StageMetrics]) -> None:
-        print_reasoning_tables(metrics)
 
 
 def stage_case(row: Json, stage: str, label: str, facts: Facts) -> Case:

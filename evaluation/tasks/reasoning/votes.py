@@ -37,6 +37,7 @@ class UnscoredTask:
 
     protocol: TraceProtocol = Paper()
     shares_answers = False
+    print_tables = staticmethod(print_warnings)
 
     def stratum(self, record: Json) -> Stratum:
         return Stratum(json_hash(record), None)
@@ -46,9 +47,6 @@ class UnscoredTask:
 
     def tabulate(self, run: StoredRun, into: Path) -> RunHeader:
         return run_header(run, [])
-
-    def print_tables(self, metrics: RunHeader) -> None:
-        print_warnings(metrics)
 
 
 class VoteTask(UnscoredTask):
