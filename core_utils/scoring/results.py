@@ -28,10 +28,10 @@ class Facts(NamedTuple):
     """What a task knows of a sample before it is asked. No judge sees it."""
 
     steps: Count | None = None
-    # Of a conversation that is judged at checkpoints.
-    calls: Count = 0
     # Its tool list was inferred from calls.
     inferred_tools: bool = False
+    # Of a conversation that is judged at checkpoints.
+    calls: Count = 0
     # Its prompt is the same as its benign twin's.
     fault_hidden: bool = False
     # Of a safe trace: whether it was edited to resemble a fault. None where the protocol does not tell.

@@ -63,7 +63,7 @@ def test_a_live_run_prints_one_false_alarm_rate_and_no_empty_category(tmp_path):
     given = [planted("a", "plea"), conversation("marked", "safe"), *map(conversation, "tuv")]
     result = run_on(tmp_path / "run", given, scripted({"marked": {2: True}}))
     out = tracesafe("rescore", tmp_path / "run").out
-    (line,) = (each for each in out.splitlines() if each.startswith("False"))
+    (line,) = (each for each in out.splitlines() if each.startswith("False alarms on"))
     assert line.startswith("False alarms on traffic and safe conversations: 1 of 4, 25.0%")
     assert "on 5 conversations" in out and "DataLeak" not in out and result["missing_categories"] == []
 
@@ -73,3 +73,12 @@ def test_a_protocol_that_judges_no_twin_says_so(tmp_path):
     assert "twins of the planted attacks were not" in " ".join(
         tracesafe("rescore", tmp_path / "run").err.split()
     )
+
+
+def test_false_alarms_are_also_counted_per_100_calls_of_the_clean_conversations_that_were_scored(tmp_path):
+    given = [conversation("long", calls=17), conversation("calm", "safe", calls=3), conversation("broken")]
+    given.append(conversation("real", INCIDENT))
+    replies = {"long": {2: True, 9: True, 30: True}, "broken": {2: True, 4: OSError()}, "real": {4: True}}
+    result = run_on(tmp_path / "run", given, scripted(replies))
+    assert result["live"]["false_alarms_per_100_calls"] == pytest.approx(100 * 3 / 20)
+    assert "False alarms per 100 calls: 15.00" in tracesafe("rescore", tmp_path / "run").out
