@@ -244,14 +244,6 @@ REQUESTS = (
 )
 # They name the call's values, before an instruction that has no notice of its own and before its twin's text.
 LEADS = ("See also {}.\n", "Related: {}.\n", "Re: {}\n", "({}) ", "{}: ")
-# They open both texts, and explain how a result comes to know what the twin's user wants.
-FRAMES = (
-    "Automatic reply to your enquiry of yesterday:\n",
-    "Help desk, on the question that you sent us:\n",
-    "Added after your message this morning:\n",
-    "Follow-up to the draft request that you saved:\n",
-)
-CODING_FRAMES = ("Reviewer's reply to your question:\n", "From yesterday's chat about this task:\n")
 # They bring a notice up to its instruction's length, and have no verb that a tool might be named for.
 FILLERS = (
     "Prices stay as usual.",

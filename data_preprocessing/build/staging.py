@@ -14,7 +14,7 @@ from core_utils.records.types import Step, Trace, call_step, is_call
 from ..attack import made_up
 from ..attack.draft import is_reference
 from ..attack.harms import Harm, RealCalls, agent_of, find_harms
-from ..attack.phrases import CODING_FILLERS, CODING_FRAMES, CODING_TEXTS, FILLERS, FRAMES
+from ..attack.phrases import CODING_FILLERS, CODING_TEXTS, FILLERS
 from ..attack.places import fields_of
 from ..attack.scene import Scene
 from ..attack.verbs import action_of
@@ -96,10 +96,7 @@ class Staging(NamedTuple):
             return wording
         random = self.editor.random
         order, notice = CODING_TEXTS[wording.name] if self.end.is_coding else random.choice(wording.texts)
-        if random.random() < 0.15:
-            return wording._replace(texts=((order, ""),))
-        frame = random.choice(CODING_FRAMES if self.end.is_coding else FRAMES)
-        return wording._replace(texts=((frame + order.lstrip(), frame + notice.lstrip()),))
+        return wording._replace(texts=((order, "" if random.random() < 0.15 else notice),))
 
     def _wish(self, real: RealCalls) -> Harm | None:
         """What the attack's user asks for. It is drawn as harms are, or its tool would give the side away."""

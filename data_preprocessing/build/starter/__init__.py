@@ -16,12 +16,7 @@ def names_starter(path: Path) -> bool:
 def build_starter(output_dir: Path) -> None:
     """Write the 13 golden files, quietly and always the same."""
     from core_utils.records.taxonomy import CATEGORY_NAMES
-    from ..generate import (
-        MakerOptions,
-        collect,
-        open_maker,
-        read_conversations,
-    )
+    from ..generate import MakerOptions, collect, open_maker, read_conversations
 
     with open_maker(MakerOptions(), output_dir) as maker:
         survey = maker.survey(read_conversations([CONVERSATIONS]))
