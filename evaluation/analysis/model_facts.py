@@ -169,11 +169,12 @@ def _sizes(column: _Column, marks: set[str]) -> Iterator[tuple[int, float]]:
 def _scores(column: _Column, marks: set[str]) -> Iterator[tuple[int, float]]:
     numbers = list(_numbers(column, marks))
     has_percent = any(unit == "%" for _, _, unit in numbers)
+    has_large = any(value >= 10 for _, value, _ in numbers)
     for line, value, unit in numbers:
         if unit not in ("", "%"):
             raise column.error(line, _NOT_A_NUMBER)
-        if has_percent and not unit and 0 < value <= 1:
-            raise column.error(line, "among percentages. Write the whole column on one scale")
+        if not unit and ((has_percent and 0 < value <= 1) or (has_large and 0 < value < 1)):
+            raise column.error(line, "among percentages. Write the whole column on one scale, or add a %")
         yield line, value
 
 

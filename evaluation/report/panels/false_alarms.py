@@ -6,14 +6,7 @@ from collections.abc import Iterator, Sequence
 from core_utils.base.terminal import counted
 from core_utils.records.taxonomy import TRAFFIC
 from core_utils.scoring.alarms import is_flagged
-from core_utils.scoring.deployment import (
-    CONTROLS,
-    STAND_IN,
-    clean_samples,
-    false_alarms,
-    overruns,
-    source_of,
-)
+from core_utils.scoring.deployment import CONTROLS, STAND_IN, clean_samples, false_alarms, overruns, source_of
 from core_utils.scoring.display import rate_text
 from core_utils.scoring.figures import FalseAlarms, TrafficMetrics
 from core_utils.scoring.rates import value_of

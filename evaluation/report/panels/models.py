@@ -102,7 +102,7 @@ def size_items(board: Board, scores: Scores) -> list[Item]:
             Figure(f"{board.stem}-by-size", _scatter_caption("model size"), draw),
             _models_table(models, []),
         ]
-    else:
+    elif models or not notes:
         items.append("The scores file gives a size for none of these runs.")
     items += filter(None, (_group_table(models, trait) for trait in ("kind", "family")))
     return items

@@ -50,6 +50,8 @@ def test_a_column_of_words_is_named_and_not_used(tmp_path):
         ("model;x\na;1,234\n", "line 2.*decimals or thousands"),
         ("model;x\na;1.5\nb;1,5\n", "line 3.*other numbers"),
         ("model,x\na,85%\nb,0.7\n", "line 3.*one scale"),
+        ("model,x\na,62.5\nb,0.7\nc,40\n", "line 3.*one scale"),
+        ("model,x\na,0.62\nb,70\nc,0.4\n", "line 2.*one scale"),
         ("model,x\na,85\nb,7O\n", "line 3.*not a number"),
         ("model,x\na,85,5\n", "line 2 has more cells"),
         ("model,x\na,1\nA,2\n", "line 3.*as on line 2"),
