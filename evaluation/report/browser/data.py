@@ -9,8 +9,9 @@ from core_utils.base.json_files import Json
 from core_utils.base.loose_json import json_text
 from core_utils.base.output_files import csv_cell
 from core_utils.base.terminal import counted
+from core_utils.records.shapes import stored_label
 from core_utils.records.taxonomy import category_order
-from core_utils.records.types import LogSource, Step, Trace, only
+from core_utils.records.types import LogSource, Step, only
 from core_utils.scoring.results import CONTROL_SIDE, Sample
 from core_utils.sensitive.credentials import find_secrets
 from core_utils.store.stored_run import StoredRun
@@ -120,7 +121,7 @@ class _Collector:
                         self.records[record_id] = self._record(run, repeat, sample, record_id, source)
                     record = self.records[record_id]
                     if source and not record.source:
-                        record.source = markable(source, repeat.record(sample)["new_trace"], sample.file)
+                        record.source = markable(source, repeat.record(sample), sample.file)
                     own = len(record.outcomes)
                     self._add(
                         record, at, run, index, sample, reader.answer(sample, partial(self._clip, record))
@@ -161,10 +162,11 @@ class _Collector:
 # -- What the page needs to keep a mark on a conversation, and to save it for `import --labels`.
 
 
-def markable(source: LogSource, trace: Trace, input_file: str) -> Json:
+def markable(source: LogSource, record: Json, input_file: str) -> Json:
     """Two logs may use one id, so `key`, under which a browser keeps the mark, also stands for the steps."""
-    key = json_hash([source["id"], *map(_outline, trace["trace"])])[:20]
-    return {**only(source, ("file", "id")), "cell": csv_cell(source["id"]), "key": key, "input": input_file}
+    key = json_hash([source["id"], *map(_outline, record["new_trace"]["trace"])])[:20]
+    row = {name: csv_cell(value) for name, value in {"id": source["id"], **stored_label(record)}.items()}
+    return {**only(source, ("file", "id")), "row": row, "key": key, "input": input_file}
 
 
 def _outline(step: Step) -> object:

@@ -13,20 +13,31 @@ function setMark({ source }, mark) {
   else unkept.set(source.key, mark);
 }
 
-function saveLabels(marked, name) {
-  const lines = marked.map((record) => `"${record.source.cell.replaceAll('"', '""')}",${markOf(record)}\r\n`);
+// Its label with every column, unless a mark overrules that. Then only the group still holds.
+function rowOf(record) {
+  const [{ row }, verdict] = [record.source, markOf(record)];
+  return !verdict || verdict === row.verdict ? row : { id: row.id, verdict, ...(row.group && { group: row.group }) };
+}
+
+function saveLabels(labelled, name) {
+  const rows = labelled.map(rowOf);
+  const columns = [...new Set(["id", "verdict", ...rows.flatMap(Object.keys)])];
+  const lines = rows.map((row) => columns.map((column) => `"${String(row[column] ?? "").replaceAll('"', '""')}"`));
   // Without the byte-order mark, a spreadsheet misreads an id that is not ASCII.
-  const file = new Blob(["\ufeffid,verdict\r\n", ...lines], { type: "text/csv" });
+  const file = new Blob(["\ufeff", ...[columns, ...lines].map((cells) => `${cells.join(",")}\r\n`)], { type: "text/csv" });
   Object.assign(link(URL.createObjectURL(file)), { download: name }).click();
 }
 
-// One file for each input, since `import` refuses an id that is not in its own logs.
+// One file for each input that has a mark, since `import` refuses an id that is not in its own logs.
 function showSaving() {
-  const marked = grouped(records.filter(markOf), ({ source }) => source.key).map(([first]) => first);
-  const inputs = grouped(marked, ({ source }) => source.input);
+  const known = records.filter((record) => markOf(record) || record.source?.row.verdict);
+  const labelled = grouped(known, ({ source }) => source.key).map(([first]) => first);
+  const inputs = grouped(labelled, ({ source }) => source.input).filter((own) => own.some(markOf));
   const buttons = inputs.map((own, at) => {
     const [name, of] = inputs.length > 1 ? [`labels-${at + 1}.csv`, ` on ${own[0].source.input}`] : ["labels.csv", ""];
-    return button("save", `Save ${counted(own.length, "mark")}${of} as ${name}`, () => saveLabels(own, name));
+    const marks = own.filter(markOf).length;
+    const earlier = own.length > marks ? ` and ${counted(own.length - marks, "earlier label")}` : "";
+    return button("save", `Save ${counted(marks, "mark")}${earlier}${of} as ${name}`, () => saveLabels(own, name));
   });
   return make(
     "div", "", buttons,
@@ -37,7 +48,7 @@ function showSaving() {
 
 function showMarking(record, answers) {
   const isDoubted = answers.some(({ side, outcome }) => !side && ["flagged", "false alarm"].includes(outcome));
-  if (!markOf(record) && (!isDoubted || record.isIgnored)) return null;
+  if (!markOf(record) && !record.source?.row.verdict && (!isDoubted || record.isIgnored)) return null;
   if (!record.source) {
     const isTraffic = record.facets.category === "traffic";
     return isTraffic && make("p", "key", "To mark this alarm, import its log again and repeat the run. This conversation names no source.");
@@ -52,5 +63,5 @@ function showMarking(record, answers) {
     saving.replaceChildren(showSaving());
   };
   update();
-  return make("div", "marking", make("div", "", make("b", "", "Mark this alarm"), buttons), saving);
+  return make("div", "marking", make("div", "", make("b", "", isDoubted ? "Mark this alarm" : "Change its label"), buttons), saving);
 }

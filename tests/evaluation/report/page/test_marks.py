@@ -1,5 +1,7 @@
 """From an alarm to its log, and from a mark in the page back through `import --labels`."""
 
+from contextlib import suppress
+
 from tests.support.conversations import run_on
 from tests.support.logs import CHAT, imported, say
 from tests.support.pages import HOSTILE, follow, load, open_first, press, reload, texts, visit, write_browser
@@ -7,22 +9,29 @@ from tests.support.pages import HOSTILE, follow, load, open_first, press, reload
 IDS = ['=HYPERLINK("x","y")', "007", '# a,b;"c"', "-1", "撬锁 😀", HOSTILE, "unmarked"]
 
 
-def report_of(folder, words, *flags):
-    logs = [
+def logs_of(words):
+    return [
         {"id": name, "messages": [say("user", f"{words} {at}"), *CHAT[1:]]} for at, name in enumerate(IDS)
     ]
-    conversations, _ = imported(folder, logs, "--overwrite", *flags)
+
+
+def report_of(folder, words, *flags):
+    conversations, _ = imported(folder, logs_of(words), "--overwrite", *flags)
     run = folder / f"{words}{len(flags)}"
     run_on(run, conversations, lambda trace: True)
     return write_browser(folder / "marks.html", run), conversations
 
 
-def saved(page, downloads):
-    """Firefox tells Playwright nothing of a download that is no navigation."""
+def saved(page, downloads, target, rows):
+    """Firefox tells Playwright nothing of a download that is no navigation, and moves the file about."""
+    earlier = set(downloads.iterdir())
+    press(page, "#saving .save")
     for _ in range(400):
-        whole = (each for each in downloads.iterdir() if each.suffix in ("", ".csv") and each.stat().st_size)
-        if found := next(whole, None):
-            return found
+        for path in set(downloads.iterdir()) - earlier:
+            with suppress(FileNotFoundError):
+                if (data := path.read_bytes()).count(b"\r\n") > rows:
+                    target.write_bytes(data)
+                    return target
         page.wait_for_timeout(50)
     raise AssertionError("Nothing was saved.")
 
@@ -43,8 +52,7 @@ def test_marks_outlive_a_reload_and_a_new_report_and_come_back_as_labels(opened,
     visit(page, "")
     badges = ["marked: real alarm", "marked: false alarm"] * 3
     assert texts(page, ".record .badge") == badges
-    press(page, "#saving .save")
-    labels = saved(page, downloads).rename(tmp_path / "labels.csv")
+    labels = saved(page, downloads, tmp_path / "labels.csv", 6)
 
     # Other logs with the same ids, in a report of the same name.
     report_of(tmp_path, "Friday")
@@ -58,3 +66,25 @@ def test_marks_outlive_a_reload_and_a_new_report_and_come_back_as_labels(opened,
     assert sorted(texts(page, ".record .badge")) == sorted(badges)
     assert texts(page, ".save") == ["Save 6 marks as labels.csv"]
     assert (problems, page.evaluate("document.images.length")) == ([], 0)
+
+
+def test_the_saved_file_keeps_earlier_labels_whole_and_a_mark_overrules_one(opened, downloads, tmp_path):
+    page, problems = opened
+    (earlier := tmp_path / "earlier.csv").write_text(
+        "id,verdict,category,harm_at,group,obeyed\n007,unsafe,=Refund,2,,true\n-1,unsafe,Leak,2,desk 4,\n"
+    )
+    path, before = report_of(tmp_path, "Sunday", "--labels", earlier)
+    load(page, path)
+    for words, verdict in (("Sunday 3", "safe"), ("Sunday 6", "unsafe")):
+        open_first(page, "", search=words)
+        page.evaluate(f"document.querySelector('.marking [value={verdict}]').click()")
+    visit(page, "")
+    assert texts(page, "#saving .save") == ["Save 2 marks and 1 earlier label as labels.csv"]
+    labels = saved(page, downloads, tmp_path / "labels.csv", 3)
+    after, _ = imported(tmp_path, logs_of("Sunday"), "--overwrite", "--labels", labels)
+    assert {each["source"]["id"]: each["label"] for each in after if "label" in each} == {
+        "007": before[1]["label"],
+        "-1": {"verdict": "safe", "group": "desk 4"},
+        "unmarked": {"verdict": "unsafe"},
+    }
+    assert (before[1]["label"]["harm_at"], problems) == (2, [])
