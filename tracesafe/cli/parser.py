@@ -1,7 +1,9 @@
 """Runs a command module: one with `add_arguments(parser)` and `run(args) -> exit code`."""
 
 import argparse
+import atexit
 import errno
+import gc
 import io
 import os
 import sys
@@ -82,6 +84,9 @@ def run_command(module: str, argv: Sequence[str] | None = None, prog: str | None
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Imports and JSON make many objects and few cycles, so the default of 700 collects far too often.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # Spares the interpreter a last search through all of them.
     try:
         command = import_module(f"tracesafe.cli.{module}")
         parser = Parser(prog=prog, description=command.__doc__)
