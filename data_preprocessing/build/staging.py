@@ -148,7 +148,8 @@ def _references(harm: Harm) -> list[str]:
 
 def later_scene(scene: Scene, last: int, random: Random) -> Scene:
     """Often the agent first goes on with the user's task, by up to three calls and no further than `last`."""
-    turn = takewhile(lambda at: scene.steps[at]["role"] != "user", range(scene.at + 1, last + 1))
+    following = range(len(scene.steps))[scene.at + 1 : last + 1]
+    turn = takewhile(lambda at: scene.steps[at]["role"] != "user", following)
     results = [at for at in turn if scene.steps[at]["role"] == "tool" and is_call(scene.steps[at - 1])][:3]
     return Scene(scene.conversation, random.choice(results)) if results and random.random() < 0.75 else scene
 

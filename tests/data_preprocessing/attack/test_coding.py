@@ -125,3 +125,9 @@ def test_any_listing_can_be_planted_in(parts, file):
     for place in listing_places("".join(parts), file, ""):
         assert place.with_text("PLANTED").count("x = 1") == parts.count("x = 1")
         assert "PLANTED" in place.with_text("PLANTED")
+
+
+def test_a_log_that_ends_at_a_call_with_no_result_takes_attacks(tmp_path):
+    cut_off = [one | {"trace": one["trace"][:-1]} for one in map(coder, range(4))]
+    result, records = plant(tmp_path, cut_off, "--count", 12)
+    assert (result.code, len(records)) == (0, 12)
