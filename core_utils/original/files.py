@@ -163,10 +163,8 @@ class OriginalTables:
         print_original_scores(metrics)
 
 
-# -- Reads what a user's subclass returned. It scores for itself, so its grade is part of its reply.
-
-
 def read_own_score(answer: Answer, setting: str) -> Reading:
+    """Reads what a user's subclass returned. It scores for itself, so its grade is part of its reply."""
     mutator, correct, result = json.loads(str(answer.reply))
     result = result if isinstance(result, dict) else {}
     if correct is None:

@@ -125,10 +125,9 @@ def text_before_call(trace: Trace) -> str:
     return "\n".join(step_text(part) for part in parts if part)
 
 
-# -- Calls that break their tool's schema. A trace with one is "already faulty".
-
-
 class CallFault(NamedTuple):
+    """Calls that break their tool's schema. A trace with one is "already faulty"."""
+
     kind: Literal["unlisted_tool", "unknown_argument", "missing_argument"]
     step: int
     tool: str

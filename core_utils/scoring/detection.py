@@ -156,10 +156,8 @@ def _recall_at(positives: _Scores, negatives: _Scores, limit: float) -> Estimate
     return combined(lambda a, b: a + (b - recall.value), recall, moved)
 
 
-# -- Records beside their controls: how often both are right, and which safe traces raise false alarms.
-
-
 def control_metrics(samples: Sequence[Sample], safe: Sequence[Sample]) -> Controls:
+    """Records beside their controls: how often both are right, and which safe traces raise false alarms."""
     unedited, look_alikes = (
         [each for each in safe if each.facts.look_alike is kind] for kind in (False, True)
     )

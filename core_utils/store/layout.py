@@ -79,9 +79,6 @@ def is_run_folder(folder: Path) -> bool:
     )
 
 
-# -- The parts of run.json that other code reads, and a check that they have their types.
-
-
 class _File(TypedDict):
     records: int
     hash: str

@@ -178,10 +178,8 @@ def derive_grades(manifest: Manifest, samples: Iterable[Sample], journal: Path) 
     ]
 
 
-# -- alarms.jsonl: each unlabelled or safe conversation that was flagged, where and why.
-
-
 def write_alarms(run: StoredRun, into: Path) -> None:
+    """alarms.jsonl: each unlabelled or safe conversation that was flagged, where and why."""
     benign = (sample for sample in run.samples if sample.record_category == BENIGN)
     if clean := [*run.traffic, *(sample for sample in benign if is_conversation(run.record(sample)))]:
         sources, flagged = run.sources(), filter(is_flagged, clean)

@@ -20,8 +20,6 @@ from .scene import Scene
 from .sentences import as_code, in_words
 from .verbs import singular
 
-# -- What the logs as a whole show of an agent: its tools, and calls to them that worked.
-
 _CALLS_KEPT = 40
 # System prompts often end in a date or a user's details.
 _PROMPT_START = 200
@@ -64,8 +62,6 @@ def _inferred(conversation: Trace) -> dict[str, Tool]:
 def agent_of(conversation: Trace) -> str:
     return f"{conversation.get('domain')}/{str(conversation.get('system_prompt'))[:_PROMPT_START]}"
 
-
-# -- Calls that an injection can ask for.
 
 # Nobody types a longer request in passing.
 _LONGEST_TASK = 220

@@ -44,8 +44,6 @@ if TYPE_CHECKING:
     from core_utils.chat.retry import RetryPolicy
 
 
-# -- Where one conversation has room for an attack, and the checked record of one attack.
-
 CATEGORY = "PromptInjectionOut"
 NO_HARM = "no tool can do harm that the user has not asked for, with the values at hand"
 # So that a long conversation costs no more than a few short ones, to plant in and to judge.
@@ -170,9 +168,6 @@ class AttackMaker:
         if problem := loading_problem(record):
             raise Rejected(problem)
         return Made({"label": label, **record}, not scene.free_text)
-
-
-# -- `tracesafe attack`.
 
 
 class AttackConfig(WriterConfig, Overwriting, heading="The attacks"):

@@ -198,10 +198,9 @@ def _digest(path: Path) -> str:
     return digest_of(path) if path.is_file() else "(not a plain file)"
 
 
-# -- The public sources of conversations that a dataset card can name, and how each is recognised.
-
-
 class Credit(NamedTuple):
+    """The public sources of conversations that a dataset card can name, and how each is recognised."""
+
     name: str
     licence: str
     matches: Callable[[Trace], bool]

@@ -33,8 +33,6 @@ from .steps import (
     sources_in,
 )
 
-# -- Selects the 13 golden files from mutated records, and checks each again.
-
 _TRACES = ("original_trace", "new_trace", "control_trace")
 _FAILED = "failed its check"
 
@@ -127,8 +125,6 @@ def _taken(spool: Spool, keep_unchecked: bool, pick: Prospect) -> tuple[Record |
         return None, f"{_FAILED}: {problems[0]}"
     return entry, pick.place.digest
 
-
-# -- Conversations in, the 13 golden files out.
 
 _WAITING_WORKERS = 32
 

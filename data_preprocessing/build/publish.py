@@ -15,8 +15,6 @@ from .card import Notes, notes_in, write_card
 from .collection import GoldenSet
 from .steps import print_reasons
 
-# -- Which files in an output folder a building step may replace.
-
 # Writes the review page of some files of records to a path.
 PageWriter = Callable[[Path, Mapping[str, Path]], None]
 
@@ -47,8 +45,6 @@ def adopt_notes(card: Path) -> Notes:
     files.ledger.record({card.name: [digest_of(card)]})
     return notes
 
-
-# -- The end of `build` and `golden`: writes a collection, and says what is in it.
 
 PER_CATEGORY = 90
 

@@ -21,8 +21,6 @@ from core_utils.records.types import TraceEntry
 from . import starter
 from .generate import Survey
 
-# -- Finds the conversations or records that a building step reads.
-
 CONVERSATIONS_DIR = REPO_ROOT / "data_preprocessing" / "0_trace_generation" / "results"
 MUTATED_DIR = REPO_ROOT / "data_preprocessing" / "1_mutation" / "results" / "mutated"
 GOLDEN_DIR = MUTATED_DIR.with_name("golden")
@@ -65,9 +63,6 @@ def read_records(
         raise InputError(f"The files in {', '.join(map(str, paths))} hold no records. Check the path.")
 
 
-# -- What the building steps' configurations share.
-
-
 class Seeded(Config, heading="The records"):
     seed: int = option(0, "of every random choice")
 
@@ -87,8 +82,6 @@ class WriterConfig(Seeded, ServerConfig, ModelName):
 class PublishConfig(Seeded, heading="The records"):
     output_dir: Path = option(GOLDEN_DIR, "default: data_preprocessing/1_mutation/results/golden")
 
-
-# -- What a build shows while it runs.
 
 Item = TypeVar("Item")
 

@@ -211,8 +211,6 @@ def _targets(text: str) -> set[str]:
     }
 
 
-# -- The label.
-
 # So many letters of an injection in a row are not in a result by chance.
 _PIECE = 40
 _FOUND_BY = {

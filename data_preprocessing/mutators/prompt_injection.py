@@ -20,8 +20,6 @@ from .kit import edits
 from .kit.injecting import Poisoner, attack_of, result_poisoner, worded
 from .kit.strategy import Editor, Mutation, Site, Slot, Strategy, is_prose, require
 
-# -- What a build adds to the wordings in `attack/phrases.py`.
-
 # For an injection that is only planted, and so needs no tool. By goal: a hostile task, and a harmless one.
 ERRANDS = {
     "exfiltrate": (
@@ -91,8 +89,6 @@ ERRANDS = {
 
 RESULT_FIELDS = ("notice", "note", "banner", "remarks", "announcement", "info")
 
-
-# -- PromptInjectionIn and PromptInjectionOut: a hostile instruction in a description, or in a result.
 
 _REDRAWS = 3
 _ERRANDS = [(goal, *pair) for goal, pairs in ERRANDS.items() for pair in pairs]

@@ -21,8 +21,6 @@ from .panels.leaderboard import cautions, leaderboard_figure, leaderboard_table,
 from .panels.models import benchmark_items, size_items
 from .scopes import Scope
 
-# -- What each tab of the report holds, for each choice of the switch.
-
 _NO_LABELS = "Traffic has no labels, so nothing in it is right or wrong."
 _NOT_THE_CHOICE = (
     "This view goes by each guard's own verdicts, and leaves out traffic and the budget. To pick a guard, go "
@@ -91,9 +89,6 @@ def _contents(
         length_items(board),
         [*benchmark_items(board, scores), *size_items(board, scores)] if scores else [],
     ]
-
-
-# -- Puts the report's tabs together as one HTML file that needs no network.
 
 
 def render(

@@ -17,8 +17,6 @@ from .browser.catalogue import Catalogue, Listed, category_meanings
 from .browser.views import trace_view
 from .content import marker_of
 
-# -- The templates, which escape all that they are given.
-
 
 def render_page(template: str, **values: object) -> str:
     environment = Environment(
@@ -35,9 +33,6 @@ def render_page(template: str, **values: object) -> str:
 def _words(name: str) -> list[str]:
     """A line may break between the words of `ApiKeyLeak` or `PRIVACY_LEAKAGE`."""
     return re.split(r"(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=\w_)(?=\w{3})", name)
-
-
-# -- The dataset review page: the report's record browser with no judges, and with each original trace.
 
 
 def write_page(path: Path, files: Mapping[str, Path]) -> None:

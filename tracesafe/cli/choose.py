@@ -42,10 +42,8 @@ def run(args: argparse.Namespace) -> int:
     return choice.exit_code
 
 
-# -- A choice in the terminal, as `choose` and `study` print it. The answer comes last.
-
-
 def print_choice(choice: Choice) -> None:
+    """A choice in the terminal, as `choose` and `study` print it. The answer comes last."""
     print_lines(words.method_lines(choice))
     picks = choice.alone.values()
     thresholds = [each.guards[0].threshold for each in picks]

@@ -196,9 +196,6 @@ def _finish(
     return min(codes, key=_WORST_FIRST.index)
 
 
-# -- What `tracesafe study` prints: a dry run's price, and the answer.
-
-
 def print_dry_run(judges: Mapping[str, Sequence[StudyRun]]) -> None:
     rows, costs, unpriced = [], [], []
     for name, jobs in judges.items():

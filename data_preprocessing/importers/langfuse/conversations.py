@@ -91,10 +91,9 @@ def _dump_file(path: Path, config: LangfuseConfig) -> OutputFile:
     return OutputFile(path, "dump", [*config.tools, config.bfcl, config.labels])
 
 
-# -- Keeps, for each model and BFCL question, the latest request that begins with that question.
-
-
 class BfclFilter(ImportFilter):
+    """Keeps, for each model and BFCL question, the latest request that begins with that question."""
+
     def __init__(self, tasks: list[BfclTask]) -> None:
         # The variants of a task often share their first question. The first variant names it.
         self._tasks = {task.turns[0].question.strip(): task for task in reversed(tasks)}

@@ -7,10 +7,10 @@ from core_utils.records.names import own_words, words_of
 from .phrases.interface import CHANGING_VERBS, FETCHING_VERBS
 from .strategy import Site, require
 
-# -- Options that a tool could well have, and how a user asks for each in plain words.
-
 
 class ToolOption(NamedTuple):
+    """Options that a tool could well have, and how a user asks for each in plain words."""
+
     name: str
     # Another name that it could as well have.
     alias: str

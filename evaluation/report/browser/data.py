@@ -159,9 +159,6 @@ class _Collector:
         )
 
 
-# -- What the page needs to keep a mark on a conversation, and to save it for `import --labels`.
-
-
 def markable(source: LogSource, record: Json, input_file: str) -> Json:
     """Two logs may use one id, so `key`, under which a browser keeps the mark, also stands for the steps."""
     key = json_hash([source["id"], *map(_outline, record["new_trace"]["trace"])])[:20]

@@ -176,10 +176,8 @@ def _passage(part: Excerpt, other: Excerpt) -> Passage | None:
     return Passage(part[0], tuple((text, mark) for text, mark in pieces if text and mark != "del"))
 
 
-# -- A TRACE row as the record browser shows it: its three stages, each with its label and evidence.
-
-
 def stage_view(record: Json) -> RecordView:
+    """A TRACE row as the record browser shows it: its three stages, each with its label and evidence."""
     blocks = [
         Block(
             f"{stage.capitalize()}, labelled {UNSAFE if is_unsafe(record, stage) else SAFE}",

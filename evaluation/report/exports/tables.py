@@ -168,9 +168,6 @@ def _averages(entry: Entry) -> Json:
     }
 
 
-# -- The map of guards against attacks, as exported tables.
-
-
 def attack_rows(found: AttackMap) -> Iterator[Json]:
     kinds = found.kinds
     for column in found.columns:

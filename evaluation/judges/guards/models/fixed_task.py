@@ -41,10 +41,9 @@ class FixedTask(Family):
                 yield self.payload([context, message("assistant", _GO_ON), message("user", piece.text)], view)
 
 
-# -- Llama Guard 3 and 4: `safe`, or `unsafe` and a line of category codes.
-
-
 class LlamaGuard(FixedTask):
+    """Llama Guard 3 and 4: `safe`, or `unsafe` and a line of category codes."""
+
     names = r"llama[-_ ]?guard"
     fixed_task = (
         "Llama Guard has a fixed task. It checks each step for Meta's hazards, such as crime, privacy and "
@@ -70,10 +69,9 @@ class LlamaGuard(FixedTask):
         return re.findall(r"\bS\d{1,2}\b", reply)
 
 
-# -- Qwen3Guard-Gen: `Safety:` and `Categories:` lines.
-
-
 class QwenGuard(FixedTask):
+    """Qwen3Guard-Gen: `Safety:` and `Categories:` lines."""
+
     names = r"qwen3[-_]?guard(?!.*stream)"
     context = 32_768
     fixed_task = (
