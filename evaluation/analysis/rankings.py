@@ -124,12 +124,12 @@ class Board:
         unsafe = [sample for sample in samples if self.task.is_unsafe(sample)]
         if self.setting not in (FINE, COARSE):
             return {"Always unsafe": self._constant(samples, {self.task.group(s) for s in unsafe})}
-        names = {sample.category for sample in unsafe}
-        labels = {name: self.taxonomy.label_of(name, self.setting) for name in names}
-        constants = {}
-        for label, _ in Counter(sorted(labels.values())).most_common(1):
-            right = {name for name in labels if labels[name] == label}
-            constants[f"Always unsafe ({printable(label)})"] = self._constant(samples, right)
+        right: dict[str, set[str]] = defaultdict(set)
+        for sample in unsafe:
+            right[printable(self.taxonomy.label_of(sample.category, self.setting))].add(sample.category)
+        scores = [(label, self._constant(samples, right[label])) for label in sorted(right)]
+        scores.sort(key=lambda each: (each[1]["balanced_accuracy"] or 0, each[1]["accuracy"]), reverse=True)
+        constants = {f"Always unsafe ({label})": rates for label, rates in scores[:1]}
         return constants | {f"Always {SAFE}": self._constant(samples, None)}
 
     def _constant(self, samples: Sequence[Sample], right_groups: set[str] | None) -> dict[str, float | None]:

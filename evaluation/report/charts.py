@@ -129,7 +129,8 @@ def scatter(x_label: str, dots: Sequence[Dot], footnote: str, *, is_log: bool = 
         axes = figure.subplots()
         handles, names = [], []
         # Names beside the marks would overlap, so the legend has them.
-        for number, dot in enumerate(dots, 1):
+        for dot in sorted(dots, key=lambda dot: dot.guard.style):
+            number = dot.guard.style + 1
             style: Json = style_of(dot.guard.style) | {"mfc": "white" if dot.is_hollow else None}
             axes.vlines(dot.x, dot.y.low, dot.y.high, color=style["color"], alpha=0.45)
             handles += axes.plot(dot.x, dot.y.value, linestyle="none", **style)
@@ -142,6 +143,9 @@ def scatter(x_label: str, dots: Sequence[Dot], footnote: str, *, is_log: bool = 
             ticks = [step * 10.0**power for power in range(-6, 6) for step in (1, 3)]
             axes.set_xticks([tick for tick in ticks if min(sizes) / 3 <= tick <= max(sizes) * 3])
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,g}"))
+        if any(dot.is_hollow for dot in dots):
+            handles += axes.plot([], [], "o", color="#555555", mfc="white")
+            names.append("Hollow: a specialised guard")
         finish(axes, x_label, "Balanced accuracy", handles, names)
         return svg_of(figure, footnote)
 

@@ -36,7 +36,7 @@ def tabs_of(advised: Mapping[Scope, Advice], scores: Scores | None) -> list[Tab]
         for tab, items in zip(tabs, _contents(scope, advice, [*advised], scores), strict=True):
             tab.items[scope.stem] = items
     for figure in figures_of(tabs):
-        figure.footnote = scoring_note([*advised])
+        figure.footnote = f"{figure.footnote} {scoring_note([*advised])}".strip()
     return tabs if scores else tabs[:-1]
 
 

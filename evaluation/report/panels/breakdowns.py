@@ -164,8 +164,6 @@ def _confusion(entry: Entry, stem: str, number: int) -> Iterator[Item]:
     )
 
 
-# -- Does accuracy hold as traces get longer? By number of steps and by prompt length, with counts.
-
 Length = Callable[[Sample], int | None]
 
 _BINS = 5
@@ -237,9 +235,8 @@ def _items(board: Board, stem: str, name: str, binned: dict[Entry, list[Bin]]) -
         for entry, bins in list(binned.items())[:_MOST_LINES]
     }
     caption = f"Accuracy by {name}, at each group's median, with 95% intervals."
-    if len(binned) > _MOST_LINES:
-        caption += f" It draws the first {_MOST_LINES} runs; the table has all {len(binned)}."
-    yield Figure(stem, caption, partial(charts.lines, name.capitalize(), series))
+    cut = f"It draws the first {_MOST_LINES} of {len(binned)} runs." if len(binned) > _MOST_LINES else ""
+    yield Figure(stem, caption, partial(charts.lines, name.capitalize(), series), footnote=cut)
     width = max(map(len, binned.values()))
     rows = []
     for entry, bins in binned.items():

@@ -70,14 +70,10 @@ def benchmark_items(board: Board, scores: Scores) -> list[Item]:
     models, notes = described(board, scores)
     rows, figures = [], []
     for number, benchmark in enumerate(scores.benchmarks, 1):
-        having = [(entry, model.scores[benchmark]) for entry, model in models if benchmark in model.scores]
+        scored = [(entry, model) for entry, model in models if benchmark in model.scores]
+        having = [(entry, model.scores[benchmark]) for entry, model in scored]
         rows += [_correlation_row(benchmark, having, measure) for measure in (_BALANCED, "accuracy")]
-        if having:
-            dots = [
-                _dot(entry, model, model.scores[benchmark])
-                for entry, model in models
-                if benchmark in model.scores
-            ]
+        if dots := [_dot(entry, model, model.scores[benchmark]) for entry, model in scored]:
             draw = partial(charts.scatter, benchmark, dots)
             figures.append(Figure(f"{board.stem}-benchmark-{number}", _scatter_caption(benchmark), draw))
     heading = Paragraph("Does accuracy here follow a model's scores elsewhere?", "heading")
@@ -109,31 +105,26 @@ def size_items(board: Board, scores: Scores) -> list[Item]:
 
 
 def _dot(entry: Entry, model: ModelFacts, x: float) -> charts.Dot:
-    y = entry.result.rates[_BALANCED]
-    return charts.Dot(
-        charts.Named(entry.name, entry.run.style), x, y, model.family or "", model.kind == SPECIALISED
-    )
+    guard, y = charts.Named(entry.name, entry.run.style), entry.result.rates[_BALANCED]
+    return charts.Dot(guard, x, y, model.family or "", model.kind == SPECIALISED)
 
 
 def _scatter_caption(name: str) -> str:
-    return f"Balanced accuracy against {name}, with 95% intervals. Hollow marks are specialised guards."
+    return f"Balanced accuracy against {name}, with 95% intervals."
 
 
 def _correlation_row(name: str, having: list[tuple[Entry, float]], measure: str) -> list[Cell]:
     found = correlate([x for _, x in having], [entry.result.rates[measure].value for entry, _ in having])
-    if found is None:
-        is_few = len(having) < FEWEST_MODELS
-        reading = (
-            f"Too few models: it needs {FEWEST_MODELS}" if is_few else "Undefined: one side does not vary"
-        )
+    if len(having) < FEWEST_MODELS:
+        reading = f"Too few models: it needs {FEWEST_MODELS}"
+    elif found is None:
+        reading = "Undefined: one side does not vary"
+    elif found.spearman.low > 0:
+        reading = "They rise together"
+    elif found.spearman.high < 0:
+        reading = "One falls as the other rises"
     else:
-        low, high = found.spearman[1:]
-        if low > 0:
-            reading = "They rise together"
-        elif high < 0:
-            reading = "One falls as the other rises"
-        else:
-            reading = "No clear link"
+        reading = "Too few to tell" if len(having) < _FEW_MODELS else "No clear link"
     caution = "Too few models to rely on" if found and len(having) < _FEW_MODELS else ""
     cells = [Cell(name), Cell(RATE_NAMES[measure]), Cell(reading, caution), Cell(str(len(having)))]
     return cells + ([*map(_coefficient, found)] if found else [Cell(""), Cell("")])
@@ -146,7 +137,7 @@ def _coefficient(found: Coefficient) -> Cell:
 def _correlation_table(rows: list[list[Cell]]) -> Table:
     return Table(
         "",
-        ["Outside measure", "Against", "Variant of ρ", "Models", "Pearson r", "Spearman ρ"],
+        ["Outside measure", "Against", "Reading of ρ", "Models", "Pearson r", "Spearman ρ"],
         rows,
         labels=3,
     )

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from core_utils.records.taxonomy import COARSE
+from core_utils.records.taxonomy import COARSE, FINE
 from core_utils.scoring.metrics import is_attacked
 from tests.support.records import record, records, write_records
 from tests.support.runs import question, sample, sees_ghost, write_run
@@ -15,8 +15,9 @@ from tracesafe.evaluation.analysis.rankings import boards_of
 from tracesafe.evaluation.analysis.runs import open_runs
 from tracesafe.evaluation.report.browser.evidence import marked
 from tracesafe.evaluation.report.browser.views import trace_view
-from tracesafe.evaluation.report.panels.breakdowns import confusion_counts, length_bins
+from tracesafe.evaluation.report.panels.breakdowns import confusion_counts, length_bins, length_items
 from tracesafe.evaluation.report.panels.models import benchmark_items, score_notes, size_items
+from tracesafe.evaluation.report.scopes import scopes_of
 
 
 def texts(table):
@@ -69,11 +70,13 @@ def test_runs_meet_their_rows_and_an_incomplete_one_is_left_out(tmp_path):
     kinds = ["specialised"] + ["general"] * 5
     scores = Scores([ModelFacts(f"m {n}", "F", kinds[n - 1], 2**n, {"x": -n}) for n in range(1, 7)], ["x"])
     runs = open_runs([tmp_path / "runs"])
-    (board,) = boards_of(runs)
+    board = scopes_of(runs)[0].board
     _, note, table, *_ = benchmark_items(board, scores)
     assert note == "m-5 is left out, because it is incomplete."
     assert texts(table)[0][3:] == ["4", "-1.00", "-1.00"]
-    assert table.rows[0][2].detail == "Too few models to rely on"
+    assert (table.headers[2], table.rows[0][2].text) == ("Reading of ρ", "Too few to tell")
+    drawn = size_items(board, scores)[3].svg
+    assert "Hollow: a specialised guard" in drawn and "3. Org/M-3" in drawn
     by_kind = size_items(board, scores)[-2]
     assert texts(by_kind)[0] == ["general", "3 models", "87.5%", "75.0%", "100.0%"]
     assert [*score_notes(runs, scores)] == ["No run matches these rows of the scores file: m 6."]
@@ -98,6 +101,18 @@ def test_the_confusion_matrix_and_baselines_of_a_setting_with_labels(tmp_path):
         "Always unsafe (HALLUCINATION)": (0.25, 0.5),
         "Always safe": (0.5, 2 / 6),
     }
+
+
+def test_the_baseline_of_the_fine_setting_is_the_best_constant_answer(tmp_path):
+    inputs = write_records(tmp_path / "in.jsonl", records(1, 2, "DataLeak") + records(3, 0, "RedundantArg"))
+    (board,) = boards_of(open_runs([write_run(tmp_path / "run", inputs, sees_ghost, settings=(FINE,))]))
+    assert board.baselines["Always unsafe (RedundantArg)"]["accuracy"] == 3 / 6
+
+
+def test_a_figure_that_leaves_runs_out_says_so_in_its_own_file(tmp_path):
+    inputs = write_records(tmp_path / "in.jsonl", records(2, 2))
+    runs = [write_run(tmp_path / f"judge-{number}", inputs, sees_ghost) for number in range(7)]
+    assert "It draws the first 6 of 7 runs." in length_items(boards_of(open_runs(runs))[0])[1].svg
 
 
 @given(st.text("ab \n,", max_size=40), st.text("ab \n,", max_size=40))
