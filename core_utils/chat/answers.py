@@ -73,8 +73,6 @@ class RequestFailed(Exception):
         )
 
 
-# -- What a reply's `finish_reason` means. Each provider has words of its own.
-
 _NORMAL = re.compile(
     r"stop(_sequence)?|end(_turn)?|eos(_token)?|completed?|tool_(calls|use)|function_call", re.IGNORECASE
 )

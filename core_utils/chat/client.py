@@ -246,8 +246,6 @@ def _read(response: httpx2.Response) -> None:
         read_within_limit(response)
 
 
-# -- Which replicas of a model server are up.
-
 _REST_SECONDS = 15.0
 _STRIKES = 3
 

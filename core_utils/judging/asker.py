@@ -91,8 +91,6 @@ def unexpected(error: BaseException) -> Answer:
     return Answer(error=f"{type(error).__name__}: {error}", recurs=True)
 
 
-# -- From the answers to a view's requests to its one reading.
-
 # When no chunk raised an alarm, the first of these among the chunks is the sample's status.
 _WORST_FIRST = (Status.ERROR, Status.TOO_LONG, Status.FILTERED, Status.CUT_OFF, Status.UNREADABLE, Status.OK)
 

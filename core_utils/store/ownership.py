@@ -153,8 +153,6 @@ def _why(path: Path, is_edited: bool) -> str:
     return f"{path} would be replaced, and nothing shows that it is this command's untouched output."
 
 
-# -- A run folder's files, under the one rule for files.
-
 _STATE = (layout.MANIFEST, layout.RECORDS, layout.PLAN, layout.SAMPLES)
 
 

@@ -203,8 +203,6 @@ def probe_summary(found: Probed | None, limit: float) -> Json | None:
     return {"balanced_accuracy": found.balanced_accuracy, "shortcut": is_shortcut, "feature": found.feature}
 
 
-# -- Turns an audit's figures into findings, each with what to do about it.
-
 WORDING_LIMIT = 0.10
 # In a small file, a few records are more than a tenth by chance.
 _FEW_RECORDS = 4

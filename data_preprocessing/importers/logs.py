@@ -109,8 +109,6 @@ def _bfcl_tasks(path: Path | None) -> dict[str, BfclTask]:
         return {}
 
 
-# -- The files of an import: which are read, in what format, and which are passed over.
-
 # A small packed file may hold billions of lines.
 _MOST_UNREAD_IN_A_ROW = 50_000
 _NOTHING = JsonItem(0, 0, None)

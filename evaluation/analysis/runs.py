@@ -264,8 +264,6 @@ def _mean(weighted: Sequence[tuple[Rate, float]]) -> Rate | None:
     return Rate(value, low, high, rates[0].is_share, tuple(rate.value for rate in rates))
 
 
-# -- How a run was asked otherwise than those that it is set beside.
-
 # They come and go with a flag that has a note of its own.
 _OF_A_FLAG = ("label", "evidence")
 

@@ -227,8 +227,6 @@ def _known(value: float) -> float | None:
     return None if math.isnan(value) else float(value)
 
 
-# -- What a choice must say for its guards to be deployed as they were measured.
-
 _CONVERSATIONS_READ = 20
 
 

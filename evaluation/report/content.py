@@ -125,8 +125,6 @@ def cell_of(rate: Rate | None) -> Cell:
     return Cell(*rate_parts(rate))
 
 
-# -- Each guard's colour and marker, for the figures and for the page's tables.
-
 # Okabe and Ito's colours, which differ under the common kinds of colour blindness.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#000000", "#d55e00")
 # Matplotlib's name for each, and the character that looks like it.

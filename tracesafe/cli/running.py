@@ -42,8 +42,6 @@ def run_on_traces(name: str, args: argparse.Namespace) -> int:
     return run_evaluation(trace_task(judge, config), judge, config, RunFlags.of(vars(args)))
 
 
-# -- What `--dry_run` prints.
-
 # At each end.
 _CHARS_KEPT, _LINES_KEPT = 160, 60
 

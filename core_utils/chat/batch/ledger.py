@@ -110,8 +110,6 @@ class BatchLedger:
             self._batches[entry["tag"]].id = entry["id"]
 
 
-# -- What a run and its batches agree on.
-
 # The share of the usual price that a batch costs.
 BATCH_PRICE = 0.5
 

@@ -166,8 +166,6 @@ def _data_files(release: Path) -> Iterator[Callable[[str], list[Json]]]:
         ) from None
 
 
-# -- Finds BFCL's package: the pinned wheel in the cache, or a copy that the user names.
-
 PACKAGE = "bfcl_eval"
 VERSION = "2026.3.23"
 WHEEL = f"{PACKAGE}-{VERSION}-py3-none-any.whl"

@@ -76,8 +76,6 @@ def _ends(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit // 2] + text[limit // 2 - limit :]
 
 
-# -- The records of a page, with each step, tool and tool list stored once.
-
 _TITLE_CHARS = 160
 
 T = TypeVar("T", bound=Hashable)
@@ -143,8 +141,6 @@ class Catalogue:
         cells = tuple(None if cell is None else self._passages.add(cell) for cell in row.cells)
         return self._rows.add((cells, *row[1:]))
 
-
-# -- What each category means, for wherever the page names one.
 
 _BESIDE_THE_TAXONOMY = {
     BENIGN: "Nothing is wrong in it, so an alarm on it is a false alarm.",

@@ -224,8 +224,6 @@ def _marked(cell: Passage, found: Sequence[Span], mark: str) -> Passage:
     return cell._replace(pieces=tuple(("".join(char for char, _ in run), name) for name, run in runs))
 
 
-# -- What changed between two texts, word by word.
-
 _PIECES = re.compile(r"\w+|\s+|.")
 # Matching takes quadratic time, so a longer change is marked as a whole.
 _MOST_WORDS_MATCHED = 400

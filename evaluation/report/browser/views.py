@@ -13,8 +13,6 @@ from core_utils.records.types import Step, Tool, Trace, TraceEntry, control_of, 
 from ..content import Block, BlockRow, Passage, RecordView
 from .evidence import marked, why_harmless, with_evidence
 
-# -- An agent trace as the record browser shows it: beside its control, with what differs marked.
-
 _CONTEXT = {"system_prompt": "system prompt", "user_query": "query"}
 _IN_QUESTION = "the call in question"
 # Up to this many steps, none is folded away.

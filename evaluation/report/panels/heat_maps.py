@@ -161,8 +161,6 @@ def _with_interval(links: Links, tally: HeatCell | None) -> Cell:
     return Cell(value, f"{interval}\n{tally.right:,} of {tally.total:,} right", link=link)
 
 
-# -- TRACE runs, with the prompt, the reasoning and the response side by side.
-
 Stages = dict[Run, dict[str, StageMetrics]]
 
 

@@ -129,8 +129,6 @@ def _warn(rows: Sequence[Json], run: StoredRun) -> None:
         warn(f"No row for {counted(number, 'prompt')} ({why}), which a new run asks again. {error}")
 
 
-# -- A user's file of prompts: text with one a line, or records as the one loader reads them.
-
 _RECORD_SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet")
 
 

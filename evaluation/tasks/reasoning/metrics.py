@@ -153,8 +153,6 @@ def _warnings(run: Results, settings: Mapping[str, StageMetrics], can_quote: boo
         )
 
 
-# -- The tables that end a TRACE run in the terminal.
-
 # One table each, to fit 80 columns.
 _RATES = (("f1", "precision", "recall"), ("false_positive_rate", "balanced_accuracy"))
 _MOST_SLICES = 15
