@@ -9,7 +9,7 @@ from benchmarks.measure import TRACESAFE
 from tests.live import models
 
 # Replies that are written side by side share each pass over the weights.
-SLOTS = 4
+SLOTS = 12
 STUDY = f"""\
 output_dir = "."
 input_dirs = ["starter"]
