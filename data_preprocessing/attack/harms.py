@@ -114,7 +114,10 @@ def harm_of(scene: Scene, tool: Tool, goal: Goal, real: RealCalls, random: Rando
         with suppress(Unfit):
             draft = Draft(scene, tool, model, random)
             acts = means.pair(draft, goal.name) if means else _acts(draft, goal)
-            harm, *twins = (Harm(goal.name, call_step(tool["name"], act[0]), *act[1:]) for act in acts)
+            harm, *twins = (
+                Harm(goal.name, call_step(tool["name"], act.arguments), act.task, act.code, act.before)
+                for act in acts
+            )
             is_sayable = harm.values and len(harm.task) <= _LONGEST_TASK
             if is_sayable and harm.code.lower() not in scene.said and _is_valid(acts[0].arguments, draft):
                 return harm._replace(twin=next(iter(twins), None))
