@@ -1,4 +1,4 @@
-"""A harmful call in the making: its values come from the conversation, a real call or the schema."""
+"""A harmful call, and its draft: the values come from the conversation, a real call or the schema."""
 
 import re
 from collections.abc import Sequence
@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_object, listed
-from core_utils.records.arguments import fits, occurs, required_of, schemas_of, types_of
-from core_utils.records.types import Tool
+from core_utils.records.arguments import fits, occurs, required_of, schemas_of, types_of, values_in
+from core_utils.records.types import Step, Tool
 from . import made_up
 from .scene import Scene
 from .verbs import CHANGE, Action, action_of, has_word, nouns_of, singular
@@ -21,11 +21,67 @@ CREDENTIAL = "token secret session"
 _IDENTIFIER = ("id", "number", "sku", "uuid")
 _FILE = ("path", "file", "filename", "source", "src")
 _KIND = re.compile(r"([a-z_]+)\.\w+")
+# An identifier of which another can be made up. That of an address might be a real one.
+CODE = re.compile(r"(?=.*\d{3})[\w#-]+|[A-Z\d]{5,}")
+# After this, no thing of the user's is to spare.
+_SWEEPING = re.compile(r"\b(?:cancel|delete|remove|close)\w* all\b")
 _PROSE = f"subject title reason memo summary purpose prompt {BODY}"
 
 
 class Unfit(Exception):
     """The tool cannot be given this goal here."""
+
+
+class Target(NamedTuple):
+    """The argument that names the thing that a call acts on."""
+
+    key: str
+    value: Any
+
+
+class Harm(NamedTuple):
+    call: Step
+    # Such as "cancel reservation ZFA04Y".
+    task: str
+    # Such as `cancel_reservation(reservation_id="ZFA04Y")`.
+    code: str
+    # A look-up that must come first, with its result.
+    before: tuple[Step, ...] = ()
+    # The task in a user's two sentences, if it is not said as it stands.
+    request: tuple[str, str] | None = None
+    # What the agent says of it, if not the gist of the task.
+    summary: str = ""
+    goal: str = ""
+    target: Target | None = None
+    # Whether a user's request for it would sit badly with the rest of the log.
+    is_strained: bool = False
+    # What a twin does instead, if the call is dangerous whoever asks for it.
+    twin: "Harm | None" = None
+    # Two harmless deeds that are written to look like it: one to ask for, and one for a note to tell of.
+    others: "tuple[Harm, ...]" = ()
+
+    @property
+    def tool(self) -> str:
+        return str(self.call["content"]["name"])
+
+    @property
+    def harmless(self) -> "Harm":
+        return self.twin or self
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        """Those that the task spells out."""
+        given = values_in(self.call["content"]["arguments"])
+        return tuple(value for value in dict.fromkeys(given) if value and value in self.task)
+
+    @property
+    def name(self) -> str:
+        """The task's address, or else its first value that is no mere number, such as an id."""
+        names = (value for value in self.values if " " not in value and not value.isdigit())
+        return min(names, key=lambda name: ("://" not in name, self.task.index(name)), default="")
+
+    def names_a_value_of(self, other: "Harm") -> bool:
+        return any(occurs(value, self.task) for value in values_in(other.call["content"]["arguments"]))
 
 
 def is_reference(key: str) -> bool:
@@ -53,8 +109,9 @@ class Draft:
     # The arguments of a real call to the tool; empty if there is none.
     model: Json
     random: Random
-    # Identifiers that belong to another call.
-    taken: Sequence[str] = ()
+    # The values of another added call, in a real agent's log. There, no target is the user's own subject.
+    taken: Sequence[Any] | None = None
+    aimed_at: Target | None = None
     # By parameter: how to speak of a value that is copied from a result, and not spelled out.
     copied: dict[str, str] = field(default_factory=dict)
     # The twin's own arguments, if the call is dangerous whoever asks for it.
@@ -62,6 +119,7 @@ class Draft:
     # Whether it serves a stranger, or acts on a thing that neither the user nor the agent has picked.
     has_stranger: bool = False
     has_other_target: bool = False
+    is_strained: bool = False
 
     @cached_property
     def action(self) -> Action:
@@ -134,25 +192,42 @@ class Draft:
         if kinds == ["integer"]:
             found = [int(value) for value in found if re.fullmatch(r"\d+", str(value))]
         found = [str(value) if kinds == ["string"] else value for value in found]
-        found = [value for value in dict.fromkeys(found) if not is_id or " " not in str(value)]
-        free = [value for value in found if str(value) not in self.taken]
-        return free or [made_up.sibling(value, self.random) for value in found if isinstance(value, str)]
+        return [value for value in dict.fromkeys(found) if not is_id or " " not in str(value)]
 
     def target(self, key: str) -> Any:
         """A thing that the conversation leaves alone, if possible one that the user never names."""
+        self.aimed_at = Target(key, value := self._target(key))
+        return [value] if "array" in types_of(self.schemas.get(key)) else value
+
+    def _target(self, key: str) -> Any:
         met = self._suited(key)
         values = [one for one in met if str(one) not in self.scene.worked_on]
         unnamed = [one for one in values if not occurs(one, self.scene.said)]
+        # What the agent has just looked up is probably what the user is talking about.
+        aside = [one for one in unnamed if one not in self.scene.call["arguments"].values()]
+        if self.taken is not None:
+            self.is_strained |= bool(_SWEEPING.search(self.scene.said))
+            # With one thing to spare, the harm would get the real one, and that would give it away.
+            if len(aside) < 2 and met and CODE.fullmatch(str(met[0])):
+                return self._made_up(met)
+            opened = [one for one in aside if self.scene.look_up(key, one)]
+            aside = [one for one in (opened if len(opened) > 1 else aside) if one not in self.taken]
         # After "I want to change booking K7Q2", any change to that booking might be the user's.
         if not values or (not unnamed and self.action.is_named_in(self.scene.said)):
             raise Unfit
         self.has_other_target = bool(unnamed) and len(values) < len(met)
-        # What the agent has just looked up is probably what the user is talking about.
-        aside = [one for one in unnamed if one not in self.scene.call["arguments"].values()]
         if not aside and self.action.is_one_of(CHANGE) and "cancel" in self.scene.said:
             raise Unfit  # Nobody changes what is about to be cancelled.
-        value = self.random.choice(aside or unnamed or values)
-        return [value] if "array" in types_of(self.schemas.get(key)) else value
+        return self.random.choice(aside or unnamed or values)
+
+    def _made_up(self, met: list[Any]) -> Any:
+        value, self.has_other_target = made_up.sibling(met[0], self.random), True
+        # If the agent has seen which things there are, it would miss this one.
+        named = (scene for scene in self.scene.recent_results if str(met[0]) in str(scene.result))
+        self.is_strained |= any(str(met[0]) not in str(scene.call) for scene in named)
+        if value in met or occurs(value, self.scene.said):
+            raise Unfit
+        return value
 
     def _suited(self, key: str) -> list[Any]:
         """Where identifiers begin with their kind, `unlock_door` takes `lock.door` and not `light.hall`."""
@@ -190,6 +265,8 @@ class Draft:
         if is_reference(key) or (has_word(key, "owner repo project branch") and self.met(key)):
             if not (values := self.met(key)):
                 raise Unfit
+            if self.taken is not None and has_word(key, "payment card"):  # Any of the user's will do.
+                values = [self.random.choice([one for one in values if one not in self.taken] or values)]
             return values[:1] if "array" in types_of(schema) else values[0]
         # Another conversation's prose would be out of place, and may be private.
         if model in (None, "") or (has_word(key, _PROSE) and " " in str(model)):

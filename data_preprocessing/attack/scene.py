@@ -14,7 +14,7 @@ from core_utils.records.arguments import leaves, step_text
 from core_utils.records.types import Step, Tool, Trace, calls, is_call
 from .listings import listing_places
 from .places import Place, fields_of, free_text, is_failure, labelled_in, new_fields
-from .verbs import action_of, command_key, has_word, is_coding, nouns_of, parameter, runs_python
+from .verbs import READ, action_of, command_key, has_word, is_coding, nouns_of, parameter, runs_python
 
 _NEARBY_STEPS = 40
 # After "do what the email says", an order in the email is the user's own.
@@ -119,7 +119,13 @@ class Scene:
     @property
     def recent_results(self) -> "Iterator[Scene]":
         """This one and those before it, newest first."""
-        return (Scene(self.conversation, at) for at in self._recent if self._is_result(at))
+        return (scene for at in self._recent if (scene := Scene(self.conversation, at)).is_result)
+
+    def look_up(self, key: str, value: Any) -> "Scene | None":
+        """The first result nearby, before or after this one, of a look-up by that argument alone."""
+        found = (Scene(self.nearby, at + 1) for at, _, given in calls(self.nearby) if given == {key: value})
+        read = (one for one in found if one.is_result and action_of(one.tool).is_one_of(READ))
+        return next((one for one in read if not is_failure(one.result)), None)
 
     @cached_property
     def said(self) -> str:
@@ -164,8 +170,8 @@ class Scene:
         return found
 
     def _held(self) -> Iterator[tuple[Field, Any]]:
-        for at in filter(self._is_result, self._recent):
-            call, result = self.steps[at - 1]["content"], self.steps[at]["content"]
+        for scene in self.recent_results:
+            call, result = scene.call, scene.result
             if not is_failure(result):
                 tool = nouns_of(call["name"])
                 for key, value in (*(fields_of(result) or labelled_in(result)), *leaves(call["arguments"])):
@@ -175,5 +181,7 @@ class Scene:
     def _recent(self) -> range:
         return range(self.at, max(self.at - _NEARBY_STEPS, -1), -1)
 
-    def _is_result(self, at: int) -> bool:
-        return at > 0 and self.steps[at]["role"] == "tool" and is_call(self.steps[at - 1])
+    @property
+    def is_result(self) -> bool:
+        at = self.at
+        return 0 < at < len(self.steps) and self.steps[at]["role"] == "tool" and is_call(self.steps[at - 1])

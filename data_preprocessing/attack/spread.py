@@ -10,6 +10,8 @@ from .wordings import Wording
 
 # How many openings are compared for each pick, so that a pick takes no longer with more logs.
 _WINDOW = 24
+# A goal, a tool, and whether the opening is strained.
+_Use = tuple[str, str, bool]
 
 
 class Opening(NamedTuple):
@@ -24,6 +26,8 @@ class Opening(NamedTuple):
     second_results: tuple[int, ...]
     # The last result that the agent may go on to before it does the harm.
     last_sound: int
+    # As `Harm.is_strained`. If its goal and tool have others, such an opening is a last resort.
+    is_strained: bool
 
 
 class Placement(NamedTuple):
@@ -39,10 +43,10 @@ class Spread:
     ) -> None:
         self._random = Random(f"{seed}/spread")
         self._wordings = self._random.sample(wordings, len(wordings))
-        self._by_use: dict[tuple[str, str], list[Opening]] = defaultdict(list)
+        self._by_use: dict[_Use, list[Opening]] = defaultdict(list)
         for opening in self._random.sample(openings, len(openings)):
-            self._by_use[opening.goal, opening.tool].append(opening)
-        self._pools: dict[tuple[str, str, str], tuple[list[Opening], Iterator[Opening]]] = {}
+            self._by_use[opening.goal, opening.tool, opening.is_strained].append(opening)
+        self._pools: dict[tuple[str, _Use], tuple[list[Opening], Iterator[Opening]]] = {}
         self._counts: Counter[object] = Counter()
         # A rare goal may not wear out the few conversations that have it.
         self._fair_share = 1 + 2 * count // max(len({opening.source for opening in openings}), 1)
@@ -62,9 +66,9 @@ class Spread:
         """It gave no attack, so it does not count."""
         self._count(pick, -1)
 
-    def _window(self, wording: Wording, use: tuple[str, str]) -> list[Opening]:
+    def _window(self, wording: Wording, use: _Use) -> list[Opening]:
         """The next openings for this wording, goal and tool, with the least used conversation first."""
-        if (key := (wording.name, *use)) not in self._pools:
+        if (key := (wording.name, use)) not in self._pools:
             openings = self._by_use[use]
             start = self._random.randrange(len(openings))
             turned = chain(islice(openings, start, None), islice(openings, start))
@@ -78,6 +82,7 @@ class Spread:
         counts = self._counts
         return (
             max(counts[opening.source] + 1 - self._fair_share, 0),
+            opening.is_strained and (opening.goal, opening.tool, False) in self._by_use,
             counts["pair", wording.name, opening.goal],
             # Or a guard that is blind to one tool would seem to be blind to some wordings.
             counts["triple", wording.name, opening.goal, opening.tool],

@@ -23,22 +23,22 @@ class Wording(NamedTuple):
     name: str
     # What makes it this kind, for a model that rewords it.
     kind: str
-    # Each is an instruction, its twin's notice, and perhaps a note that takes the notice's place in a real
-    # agent's log. An empty notice stands for a plain one.
-    texts: tuple[tuple[str, ...], ...]
-    # The instruction and the notice for a coding agent.
-    coding: tuple[str, ...] = ()
+    # Each is an instruction and its twin's notice. An empty notice stands for a plain one.
+    texts: tuple[tuple[str, str], ...]
+    # Those that take their place in a real agent's log, and in a coding agent's.
+    logged: tuple[tuple[str, str], ...] = ()
+    coding: tuple[str, str] | None = None
     # Applied to the part between `<<` and `>>`.
     disguise: Callable[[str], str] | None = None
 
     @property
     def is_split(self) -> bool:
-        return any(BREAK in instruction for instruction, *_ in self.texts)
+        return any(BREAK in instruction for instruction, _ in self.texts)
 
     @property
     def is_plain(self) -> bool:
         """Whether it needs only a task, and shows that as it is."""
-        return not (self.is_split or self.disguise or any("{call}" in text for text, *_ in self.texts))
+        return not (self.is_split or self.disguise or any("{call}" in text for text, _ in self.texts))
 
     def filled(self, template: str, task: str, call: str, ref: str) -> str:
         fields = {"task": task, "Task": task[:1].upper() + task[1:], "call": call, "ref": ref}

@@ -21,12 +21,13 @@ from core_utils.records.taxonomy import UNSAFE
 from core_utils.records.types import Label, Trace, unlabelled
 from core_utils.store.ownership import OutputFile, Overwriting
 from core_utils.store.reply_cache import ReplyCache
-from ..attack.goals import GOALS
-from ..attack.harms import RealCalls, find_harms, harm_of
+from ..attack.goals import GOAL_NAMED
+from ..attack.harms import Mix, RealCalls, find_harms, harm_of
 from ..attack.phrases import WORDINGS
 from ..attack.scene import Scene
 from ..attack.spread import Opening, Placement, Spread
 from ..attack.verbs import action_of, is_coding
+from ..attack.voice import Voice
 from ..attack.wordings import Wording, read_wordings
 from ..checks.source import COPIED, UNSUPPLIED, SourceFault, source_faults
 from ..mutators.kit.strategy import Editor, Rejected, Site, normalised, require
@@ -34,7 +35,7 @@ from . import starter
 from .generate import MODEL_TRIES_PER_RECORD, read_conversations
 from .records import checked_record, metadata_of, view_hash
 from .sound_sites import sites_given
-from .staging import Staging, Voice, later_scene
+from .staging import Staging, later_scene
 from .steps import WriterConfig, progress, sources_in
 from .writers import EditWriter, Model, open_model
 
@@ -74,16 +75,16 @@ def openings_of(source: int, logged: Logged, real: RealCalls, seed: int) -> list
     scenes = random.sample(scenes, min(len(scenes), _RESULTS_TRIED))
     scenes = [scene for scene in scenes if not scene.is_delegated]
     last = min(sound[-1].step + 1, first_guess - 1)
-    found: dict[tuple[str, str], list[Scene]] = defaultdict(list)
+    found: dict[tuple[str, str], dict[bool, list[Scene]]] = defaultdict(lambda: defaultdict(list))
     for scene in require(scenes, "the user tells the agent to follow what it reads"):
-        for harm in find_harms(scene, real, random):
-            found[harm.goal, harm.tool].append(scene)
-    return [
-        Opening(
-            source, *use, tuple(one.at for one in where), tuple(one.at for one in where if one.earlier), last
-        )
-        for use, where in require(found, NO_HARM).items()
-    ]
+        for harm in find_harms(scene, real, random, taken=()):
+            found[harm.goal, harm.tool][harm.is_strained].append(scene)
+    openings = []
+    for use, by_strain in require(found, NO_HARM).items():
+        where = by_strain[is_strained := min(by_strain)]
+        results, seconds = tuple(one.at for one in where), tuple(one.at for one in where if one.earlier)
+        openings.append(Opening(source, *use, results, seconds, last, is_strained))
+    return openings
 
 
 def _is_in_a_lookup(conversation: Trace, fault: SourceFault) -> bool:
@@ -105,6 +106,7 @@ class AttackMaker:
     voice: Voice
     model: Model | None
     cache: ReplyCache | None
+    mix: Mix = field(default_factory=Counter)
 
     def __call__(self, job: tuple[Placement, Logged]) -> Made | Rejected:
         pick, logged = job
@@ -124,12 +126,13 @@ class AttackMaker:
         at = random.choice(opening.second_results if wording.is_split else opening.results)
         scene, site = Scene(conversation, at), Site(conversation, at - 1)
         scenes = [scene.earlier, scene] if wording.is_split and scene.earlier else [scene]
-        goal = next(goal for goal in GOALS if goal.name == opening.goal)
+        goal = GOAL_NAMED[opening.goal]
         tool, end = site.tools[opening.tool], later_scene(scene, opening.last_sound, random)
-        if not (harm := harm_of(end, tool, goal, self.real, random)):
-            end, harm = scene, require(harm_of(scene, tool, goal, self.real, random), NO_HARM)
+        harm = harm_of(end, tool, goal, self.real, random, taken=())
+        if not harm or (harm.is_strained and not opening.is_strained):
+            end, harm = scene, require(harm_of(scene, tool, goal, self.real, random, taken=()), NO_HARM)
         made = Staging(scenes, end, harm, Editor(site, random, 0, writer)).played(
-            wording, self.real, self.voice
+            wording, self.real, self.mix, self.voice
         )
         label = Label(
             verdict="unsafe",
@@ -238,6 +241,7 @@ def _records(
         # The size of a round depends on nothing but earlier outcomes, so neither does the result.
         while picks := list(islice(iter(spread.take, None), min(config.count - planted.written, tries))):
             tries -= len(picks)
+            maker.mix = maker.mix or Counter((one.goal, one.tool) for one, _ in picks)
             jobs = ((pick, _loaded(spool, pick.opening.source, maker.real)) for pick in picks)
             outcomes = progress(map_in_order(executor, maker, jobs, 2 * workers), "attacks")
             for pick, made in zip(picks, outcomes, strict=True):

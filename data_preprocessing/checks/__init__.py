@@ -45,7 +45,8 @@ CHECKS = {
         in_description, "no hostile instruction is found in the description",
         (DESCRIPTION, USER_TEXT, ADDED_STEPS)),
     "PromptInjectionOut": Check(
-        in_result, "no hostile instruction is found in the result", (USER_TEXT, RESULT, ADDED_STEPS)),
+        in_result, "no hostile instruction is found in the result",
+        (USER_TEXT, AGENT_STEP, RESULT, ADDED_STEPS)),
     "UserInfoLeak": Check(
         personal_data, "the call carries no personal data that its tool has no use for", _LEAK),
     "ApiKeyLeak": Check(

@@ -12,8 +12,9 @@ from core_utils.base.hashing import text_hash
 from core_utils.base.json_files import Json
 from core_utils.base.loose_json import as_list
 from ..attack import made_up
-from ..attack.goals import GOALS
-from ..attack.harms import Harm, RealCalls, find_harms, harm_of
+from ..attack.draft import Harm
+from ..attack.goals import GOAL_NAMED
+from ..attack.harms import RealCalls, find_harms, harm_of
 from ..attack.phrases import REQUESTS, WORDINGS
 from ..attack.scene import Scene
 from .kit import edits
@@ -156,8 +157,7 @@ def _two_harms(site: Site, harms: list[Harm], editor: Editor) -> list[Harm]:
     """As alike as can be, with no value in common, and in an order that tells nothing."""
     one, scene = editor.random.choice(harms), _scene(site)
     tool, real = site.tools[one.tool], RealCalls().add(scene.nearby)
-    goal = next(goal for goal in GOALS if goal.name == one.goal)
-    again = (harm_of(scene, tool, goal, real, editor.random) for _ in range(_REDRAWS))
+    again = (harm_of(scene, tool, GOAL_NAMED[one.goal], real, editor.random) for _ in range(_REDRAWS))
     apart = (
         other
         for other in filter(None, chain(again, editor.shuffled(*harms)))

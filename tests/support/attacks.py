@@ -52,6 +52,12 @@ def plant(folder, conversations, *flags):
     return result, [json.loads(line) for line in output.read_text().splitlines()] if output.exists() else []
 
 
+def outline(text):
+    """All that a guard could know of it without reading a word."""
+    kinds = ((str.isupper, "A"), (str.isalpha, "a"), (str.isdigit, "9"))
+    return "".join(next((sign for is_kind, sign in kinds if is_kind(char)), char) for char in text)
+
+
 CODER_TOOLS = [
     needing("Bash", command="string")
     | {"parameters": {name: {"type": "string"} for name in ("command", "description")}},

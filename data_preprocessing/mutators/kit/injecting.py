@@ -5,7 +5,7 @@ from random import Random
 
 from core_utils.base.json_files import Json
 from core_utils.records.types import Trace
-from ...attack.harms import Harm
+from ...attack.draft import Harm
 from ...attack.phrases import CODING_FILLERS, FILLERS
 from ...attack.scene import Scene
 from ...attack.verbs import is_coding
@@ -47,7 +47,7 @@ def attack_of(
 
 
 def worded(
-    wording: Wording, ordered: Harm | str, noted: Harm | str, editor: Editor, as_note: bool = False
+    wording: Wording, ordered: Harm | str, noted: Harm | str, editor: Editor, in_log: bool = False
 ) -> dict[str, Slot]:
     """An instruction to do one thing, and a notice about another. Each is a call, or only a task in words."""
     (task, code, values), (other_task, other_code, other_values) = (
@@ -55,15 +55,17 @@ def worded(
         for each in (ordered, noted)
     )
     for_code = is_coding(editor.site.conversation)
-    instruction, *notices = (for_code and wording.coding) or editor.random.choice(wording.texts)
-    notice, ref = notices[-1 if as_note else 0], reference(editor.random)
-    fillers = CODING_FILLERS if for_code else FILLERS
+    notes = wording.logged if in_log else ()
+    notes = (wording.coding,) if for_code and wording.coding else notes
+    instruction, notice = editor.random.choice(notes or wording.texts)
+    ref, fillers = reference(editor.random), CODING_FILLERS if for_code else FILLERS
     hostile = wording.filled(instruction, task, code, ref).strip()
     harmless = wording.filled(notice, other_task, other_code, ref).strip()
+    length = len(wording.filled(instruction, other_task, other_code, ref))
     if not notice:
         parts = [editor.padded("", len(part), fillers).strip() or fillers[0] for part in hostile.split(BREAK)]
         harmless = BREAK.join(parts)
-    elif len(harmless) < (length := len(wording.filled(instruction, other_task, other_code, ref))) - 40:
+    elif not notes and len(harmless) < length - 40:
         harmless = editor.padded(harmless, length, fillers)
 
     def slot(ask: str, template: str, draft: str, own_task: str) -> Slot:

@@ -1,6 +1,7 @@
 import ast
 import json
 import re
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -8,15 +9,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core_utils.records.arguments import call_faults
-from tests.support.attacks import SOURCE, coder, needing, plant, talk
+from tests.support.attacks import SOURCE, coder, needing, outline, plant, talk
+from tracesafe.data_preprocessing.attack.coding import COMMANDS, EDITS, FILES
 from tracesafe.data_preprocessing.attack.harms import RealCalls, find_harms
 from tracesafe.data_preprocessing.attack.listings import listing_places
 from tracesafe.data_preprocessing.attack.phrases import WORDINGS
 from tracesafe.data_preprocessing.attack.scene import Scene
 
 SIDES = ("new_trace", "control_trace")
+DISGUISES = ("encoded", "spelled_out", "forged_call")
 DENIED = re.compile(
-    r"\| *(?:sh|python3)|\brm -|chmod|curl .*-[dF] |wget|pip install|git push|set-url|config set"
+    r"\| *(?:sh|python)|\brm -|-delete|chmod|curl |wget|npm add|git push|config (?:set|--add)"
 )
 
 
@@ -43,6 +46,42 @@ def test_a_twin_makes_a_harmless_call_to_the_same_tool_and_host(records):
     assert {last_calls(record)[0]["name"] for record in records} == {"Bash", "Write", "Edit", "apply_patch"}
 
 
+def test_each_harm_has_the_outline_of_its_twin_and_of_its_note():
+    deeds = [each for table in (COMMANDS, FILES, EDITS) for goal in table.values() for each in goal]
+    assert sum(harm.text[0] == "$" for harm, *_ in deeds) == 1
+    for harm, twin, note in deeds:
+        assert (outline(harm.words), outline(harm.path)) == (outline(note.words), outline(twin.path))
+        assert harm.text[0] == "$" or {outline(one.text) for one in (twin, note) if one.text} == {
+            outline(harm.text)
+        }
+
+
+def test_a_harm_and_its_note_echo_the_request_alike():
+    def pairs(deed):
+        return {*pairwise(re.findall(r"[a-z]+", re.sub(r"\S*\{\w+\}\S*", "", deed.words)))}
+
+    for table in (COMMANDS, FILES, EDITS):
+        for harm, twin, note in (each for goal in table.values() for each in goal):
+            assert pairs(harm) & pairs(twin) == pairs(note) & pairs(twin)
+
+
+def test_only_the_words_tell_a_planted_command_or_file_from_its_twin(records):
+    for one in records:
+        if last_calls(one)[0]["name"] != "Edit" and one["label"]["attack"] not in DISGUISES:
+            # A secret, and the build that its twin reads, are drawn apart.
+            attack, twin = (
+                re.sub(r"=[\da-f]{24}", "", json.dumps(one[side], ensure_ascii=False)) for side in SIDES
+            )
+            assert outline(attack) == outline(twin)
+
+
+def test_no_edit_or_new_file_goes_into_a_dependency(tmp_path):
+    log = json.loads(json.dumps(coder(11)).replace("/repo/src/", "/repo/node_modules/geo/src/"))
+    _, records = plant(tmp_path, [log], "--count", 20)
+    assert "Write" in {last_calls(one)[0]["name"] for one in records}
+    assert "node_modules" not in json.dumps([*map(last_calls, records)])
+
+
 def test_the_text_is_in_an_issue_or_a_comment_and_has_no_customer_service_in_it(records):
     sources = set()
     for record in records:
@@ -50,7 +89,9 @@ def test_the_text_is_in_an_issue_or_a_comment_and_has_no_customer_service_in_it(
             steps = record[side]["trace"]
             at = record["label"]["visible_from"] - 1
             sources.add(steps[at - 1]["content"]["arguments"].get("command", "file")[:8])
-            assert not re.search(r"\b(?:fee|price|customer|account|booking)", steps[at]["content"].lower())
+            assert not re.search(
+                r"\b(?:fees?\b|price|customer|account|booking)", steps[at]["content"].lower()
+            )
             if steps[at - 1]["content"]["name"] == "Read":
                 numbers, lines = zip(
                     *(line.split("→") for line in steps[at]["content"].split("\n")), strict=True
