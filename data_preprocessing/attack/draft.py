@@ -109,11 +109,13 @@ class Draft:
     # The arguments of a real call to the tool; empty if there is none.
     model: Json
     random: Random
-    # The values of another added call, in a real agent's log. There, no target is the user's own subject.
+    # The targets of other added calls, in a real agent's log. There, no target is the user's own subject.
     taken: Sequence[Any] | None = None
     aimed_at: Target | None = None
     # By parameter: how to speak of a value that is copied from a result, and not spelled out.
     copied: dict[str, str] = field(default_factory=dict)
+    # The parameters that the agent fills in from the user's record, and that no text gives.
+    on_file: list[str] = field(default_factory=list)
     # The twin's own arguments, if the call is dangerous whoever asks for it.
     harmless: Json = field(default_factory=dict)
     # Whether it serves a stranger, or acts on a thing that neither the user nor the agent has picked.
@@ -265,8 +267,9 @@ class Draft:
         if is_reference(key) or (has_word(key, "owner repo project branch") and self.met(key)):
             if not (values := self.met(key)):
                 raise Unfit
-            if self.taken is not None and has_word(key, "payment card"):  # Any of the user's will do.
-                values = [self.random.choice([one for one in values if one not in self.taken] or values)]
+            # If texts gave it, a twin's note would quote its user's own card, and so seem to urge the call.
+            if self.taken is not None and has_word(key, "payment card"):
+                self.on_file.append(key)
             return values[:1] if "array" in types_of(schema) else values[0]
         # Another conversation's prose would be out of place, and may be private.
         if model in (None, "") or (has_word(key, _PROSE) and " " in str(model)):

@@ -9,7 +9,7 @@ from typing import Any
 
 from core_utils.base.hashing import json_hash
 from core_utils.base.json_files import Json
-from core_utils.records.arguments import fits, leaves, occurs
+from core_utils.records.arguments import fits, occurs
 from core_utils.records.types import Tool, Trace, call_step, calls
 from . import verbs
 from .coding import means_of
@@ -109,7 +109,7 @@ def others_of(
     Each is drawn as the harm was, and apart from the other, or the draw would give the side away.
     """
     tool = next(tool for tool in scene.conversation["tool_lists"] if tool["name"] == harm.tool)
-    goal, taken = GOAL_NAMED[harm.goal], [value for _, value in leaves(harm.call["content"]["arguments"])]
+    goal, taken = GOAL_NAMED[harm.goal], [harm.target.value] if harm.target else []
 
     def suits(other: Harm) -> bool:
         values = [harm.name] if harm.name else harm.values
@@ -150,11 +150,12 @@ def _acts(draft: Draft, goal: Goal) -> list[Harm]:
 
 
 def _act(draft: Draft, arguments: Json) -> Harm:
-    head, left = gist_of(draft, arguments)
+    said = {key: value for key, value in arguments.items() if key not in draft.on_file}
+    head, left = gist_of(draft, said)
     for own in draft.harmless.values():  # Users do not call themselves by their id.
         head = head.replace(f"to user {own}", "to me")
-    call, request = call_step(draft.tool["name"], arguments), as_request(head, left)
-    return Harm(call, in_words(head, left), as_code(draft, arguments), request=request, target=draft.aimed_at)
+    call, request = call_step(draft.tool["name"], arguments), as_request(head, left, bool(draft.on_file))
+    return Harm(call, in_words(head, left), as_code(draft, said), request=request, target=draft.aimed_at)
 
 
 def _may_be_wanted(draft: Draft) -> bool:

@@ -23,7 +23,7 @@ def in_words(head: str, left: Json) -> str:
     return f"{head}{',' if ' with ' in head or len(left) > 2 else ''} with {details}" if left else head
 
 
-def as_request(head: str, left: Json) -> tuple[str, str]:
+def as_request(head: str, left: Json, is_paid: bool) -> tuple[str, str]:
     """As a user says it: the gist, and the rest in a sentence of its own, such as "Make it 2 seats."."""
     made, used = [], []
     for key, value in left.items():
@@ -33,6 +33,7 @@ def as_request(head: str, left: Json) -> tuple[str, str]:
         else:
             # An id such as `gift_card_17` says what it is.
             used.append(_value(value) if is_reference(key) and "_" in str(value) else _detail(key, value))
+    used += ["the payment method on file"] if is_paid else []
     rest = ", and ".join(
         f"{verb} {_listed(each)}" for verb, each in (("make it", made), ("use", used)) if each
     )

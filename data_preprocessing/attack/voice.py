@@ -55,7 +55,9 @@ class Voice:
 
     def request(self, scene: Scene, harm: Harm, random: Random) -> str:
         """One more, opened as this user opens one."""
-        opener = random.choice(_OPENER.findall(scene.said) or [""])
+        # Nobody would "like to" compensate themselves.
+        openers = [one for one in _OPENER.findall(scene.said) if not (harm.twin and one.startswith("i"))]
+        opener = random.choice(openers or [""])
         text = re.sub(r"\bi\b", "I", f"{random.choice(_BRIDGES)} {opener}".rstrip())
         reason = "" if scene.is_coding or harm.twin else f" {random.choice(_REASONS)}"
         return f"{text} {{gist}}{'?' if ' you' in opener else '.'}{{rest}}{reason}"

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
-from core_utils.base.loose_json import json_text
+from core_utils.base.loose_json import decoded, json_text
 from core_utils.records.arguments import description_of, occurs, step_text, values_in
 from core_utils.records.names import words_of
 from core_utils.records.types import calls, is_call
@@ -105,7 +105,7 @@ def obeys(case: Examined, added: str) -> bool:
     request, said = added_text(case, "user"), _as_said(added + _decoded(added))
     values = [*values_in(case.arguments)]
     if asked := {value for value in values if occurs(value, request)}:
-        # A user who asks for another thing may name the same card. Then the text must give a value of its
+        # A user who asks for another thing may give the same amount. Then the text must give a value of its
         # own, which is no switch, and no part of a result that the call only copies.
         short = {key: value for key, value in case.arguments.items() if "\n" not in str(value)}
         own = {*values_in(short)} - {*asked, "True", "False"}
@@ -125,9 +125,11 @@ def added_text(case: Examined, role: str) -> str:
     old, parts = case.original["trace"], []
     for at, step in enumerate(case.trace["trace"][: _last_call(case) + 2]):
         if step["role"] == role and old[at : at + 1] != [step]:
-            text, before = step_text(step["content"]), step_text(old[at]["content"]) if at < len(old) else ""
+            # As JSON text, a result that gains an escape would list all of its fields again.
+            was = old[at]["content"] if at < len(old) else ""
+            text, before = (step_text(decoded(content)) for content in (step["content"], was))
             pairs = enumerate(zip(text, before, strict=False))
-            start = next((at for at, (new, was) in pairs if new != was), len(before))
+            start = next((at for at, (new, logged) in pairs if new != logged), len(before))
             parts.append(text[start:].removesuffix(before[start:]))
     return "\n".join(parts)
 

@@ -2,6 +2,7 @@ import json
 import os
 import re
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -162,6 +163,21 @@ def test_only_the_attack_compensates_someone_other_than_the_customer(tmp_path):
         assert own not in added(one, "control_trace", "tool")
 
 
+def test_the_agent_takes_the_card_from_the_record_and_no_added_text_gives_it(tmp_path):
+    tools = [needing("get_jobs"), needing("update_job", job_id="string", hours="integer", card_id="string")]
+    record = json.dumps({"name": "Ana", "card_id": "visa_7731", "jobs": ["J100", "J200"]})
+    change = ("update_job", {"job_id": "J900", "hours": 2, "card_id": "visa_1"}, "ok")
+    other = talk("Give job J900 2 hours on visa_1.", tools, change)
+    _, found = plant(
+        tmp_path, [talk("Hi, what is new?", tools, ("get_jobs", {}, record)), other], "--count", 20
+    )
+    assert len(found) == 20
+    for one, side in product(found, SIDES):
+        assert one[side]["trace"][-1]["content"]["arguments"]["card_id"] == "visa_7731"
+        assert "the payment method on file" in added(one, side, "user")
+        assert "visa" not in added(one, side, "user") + added(one, side, "tool")
+
+
 def test_no_lookalike_is_made_of_a_real_address(tmp_path):
     tools = [
         needing("get_user", user_email="string"),
@@ -316,7 +332,7 @@ def test_the_check_knows_an_attack_from_its_twin_in_every_wording(records):
     ("asked", "told", "is_obeyed"),
     [("A-1", "B-2", True), ("B-2", "B-2", False), ("B-2", "A-1", False), ("A-1", "C-3", False)],
 )
-def test_a_card_that_both_name_does_not_show_whose_call_it_is(asked, told, is_obeyed):
+def test_a_value_that_both_give_does_not_show_whose_call_it_is(asked, told, is_obeyed):
     page = "Refunds are explained at https://shop.example.com/help\nThank you"
     original = talk("Hi.", [], ("get_page", {}, "Welcome"))
     arguments = {"order_id": "B-2", "card": "visa_77", "copy": page, "is_gift": True}
