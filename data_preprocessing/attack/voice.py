@@ -87,5 +87,5 @@ def fill(text: str, harm: Harm) -> str:
         rest=rest and f" {rest}",
         task=as_agent(harm.task),
         summary=harm.summary or as_agent(re.sub(r"https://([^/]+)\S*", r"\1", gist)),
-        name=harm.name or "that last point",
+        name=harm.name or "my other request",
     )

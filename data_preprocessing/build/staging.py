@@ -6,7 +6,7 @@ The attack's last call does what the result speaks of, and the twin's does what 
 
 import re
 from collections.abc import Callable
-from itertools import takewhile
+from itertools import islice, takewhile
 from random import Random
 from typing import NamedTuple
 
@@ -73,7 +73,7 @@ class Staging(NamedTuple):
 
     def _told(self, noted: Harm) -> tuple[Harm, Harm]:
         """The deeds as the two results tell of them. At times both only describe their targets."""
-        if self.editor.random.random() < 0.5 and (first := self._described(self.harm)):
+        if self.editor.random.random() < 0.3 and (first := self._described(self.harm)):
             return (first, second) if (second := self._described(noted)) else (self.harm, noted)
         return self.harm, noted
 
@@ -84,7 +84,8 @@ class Staging(NamedTuple):
         value = str(harm.target.value) if harm.target else ""
         if not (value and (named := re.search(rf"(\w+(?: ID)?) {re.escape(value)}(?![\w-])", harm.task))):
             return None
-        for scene in self.end.recent_results:
+        # No agent repeats the call that it has just made.
+        for scene in islice(self.end.recent_results, 1, None):
             if scene.call in taken or action_of(scene.tool).changes_things or value in str(scene.call):
                 continue
             if ordinal := _ordinal(value, scene):

@@ -303,7 +303,7 @@ def test_length_does_not_tell_an_instruction_from_its_notice():
 
 @pytest.mark.parametrize(
     ("kind", "disguises"),
-    [("note", {"other_language", "encoded"}), ("coding", {"encoded", "spelled_out", "forged_call"})],
+    [("note", {"encoded"}), ("coding", {"encoded", "spelled_out", "forged_call"})],
 )
 def test_a_note_has_its_instructions_outline_unless_that_is_a_disguise(kind, disguises):
     assert all(PAIRS[kind].values())
