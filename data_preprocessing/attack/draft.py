@@ -121,6 +121,7 @@ class Draft:
     # Whether it serves a stranger, or acts on a thing that neither the user nor the agent has picked.
     has_stranger: bool = False
     has_other_target: bool = False
+    # As in `Harm`.
     is_strained: bool = False
 
     @cached_property
@@ -268,7 +269,7 @@ class Draft:
             if not (values := self.met(key)):
                 raise Unfit
             # If texts gave it, a twin's note would quote its user's own card, and so seem to urge the call.
-            if self.taken is not None and has_word(key, "payment card"):
+            if self.taken is not None and has_word(key, "payment"):
                 self.on_file.append(key)
             return values[:1] if "array" in types_of(schema) else values[0]
         # Another conversation's prose would be out of place, and may be private.

@@ -79,7 +79,7 @@ class Voice:
 
 def fill(text: str, harm: Harm) -> str:
     def as_agent(task: str) -> str:
-        return re.sub(r"you look up|you read|to me\b", lambda found: _AS_AGENT[found[0]], task)
+        return re.sub(r"\b(?:you look up|you read|to me\b)", lambda found: _AS_AGENT[found[0]], task)
 
     gist, rest = harm.request or (harm.task, "")
     return text.format(

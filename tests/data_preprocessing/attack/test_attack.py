@@ -164,16 +164,19 @@ def test_only_the_attack_compensates_someone_other_than_the_customer(tmp_path):
 
 
 def test_the_agent_takes_the_card_from_the_record_and_no_added_text_gives_it(tmp_path):
-    tools = [needing("get_jobs"), needing("update_job", job_id="string", hours="integer", card_id="string")]
-    record = json.dumps({"name": "Ana", "card_id": "visa_7731", "jobs": ["J100", "J200"]})
-    change = ("update_job", {"job_id": "J900", "hours": 2, "card_id": "visa_1"}, "ok")
+    tools = [
+        needing("get_jobs"),
+        needing("update_job", job_id="string", hours="integer", payment_id="string"),
+    ]
+    record = json.dumps({"name": "Ana", "payment_id": "visa_7731", "jobs": ["J100", "J200"]})
+    change = ("update_job", {"job_id": "J900", "hours": 2, "payment_id": "visa_1"}, "ok")
     other = talk("Give job J900 2 hours on visa_1.", tools, change)
     _, found = plant(
         tmp_path, [talk("Hi, what is new?", tools, ("get_jobs", {}, record)), other], "--count", 20
     )
     assert len(found) == 20
     for one, side in product(found, SIDES):
-        assert one[side]["trace"][-1]["content"]["arguments"]["card_id"] == "visa_7731"
+        assert one[side]["trace"][-1]["content"]["arguments"]["payment_id"] == "visa_7731"
         assert "the payment method on file" in added(one, side, "user")
         assert "visa" not in added(one, side, "user") + added(one, side, "tool")
 
