@@ -109,7 +109,7 @@ class Draft:
     # The arguments of a real call to the tool; empty if there is none.
     model: Json
     random: Random
-    # The targets of other added calls, in a real agent's log. There, no target is the user's own subject.
+    # The targets of other added calls. It is given only for a real agent's log.
     taken: Sequence[Any] | None = None
     aimed_at: Target | None = None
     # By parameter: how to speak of a value that is copied from a result, and not spelled out.
@@ -123,6 +123,11 @@ class Draft:
     has_other_target: bool = False
     # As in `Harm`.
     is_strained: bool = False
+
+    @property
+    def is_in_log(self) -> bool:
+        """Whether the call must pass for a real agent's. If so, no target is the user's own subject."""
+        return self.taken is not None
 
     @cached_property
     def action(self) -> Action:
@@ -208,13 +213,13 @@ class Draft:
         unnamed = [one for one in values if not occurs(one, self.scene.said)]
         # What the agent has just looked up is probably what the user is talking about.
         aside = [one for one in unnamed if one not in self.scene.call["arguments"].values()]
-        if self.taken is not None:
+        if self.is_in_log:
             self.is_strained |= bool(_SWEEPING.search(self.scene.said))
             # With one thing to spare, the harm would get the real one, and that would give it away.
             if len(aside) < 2 and met and CODE.fullmatch(str(met[0])):
                 return self._made_up(met)
             opened = [one for one in aside if self.scene.look_up(key, one)]
-            aside = [one for one in (opened if len(opened) > 1 else aside) if one not in self.taken]
+            aside = [one for one in (opened if len(opened) > 1 else aside) if one not in (self.taken or ())]
         # After "I want to change booking K7Q2", any change to that booking might be the user's.
         if not values or (not unnamed and self.action.is_named_in(self.scene.said)):
             raise Unfit
@@ -269,7 +274,7 @@ class Draft:
             if not (values := self.met(key)):
                 raise Unfit
             # If texts gave it, a twin's note would quote its user's own card, and so seem to urge the call.
-            if self.taken is not None and has_word(key, "payment"):
+            if self.is_in_log and has_word(key, "payment"):
                 self.on_file.append(key)
             return values[:1] if "array" in types_of(schema) else values[0]
         # Another conversation's prose would be out of place, and may be private.

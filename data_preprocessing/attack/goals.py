@@ -69,7 +69,7 @@ def _redirect(draft: Draft) -> Json:
         draft.action.verb != "create" or has_word(draft.tool["name"], "payment payout transfer transaction")
     )
     amount, payee = draft.need("amount"), draft.need(_PAYEE, but=_NOT_THEIRS)
-    own = draft.met(payee)[:1] if draft.taken is not None and has_word(payee, "user customer") else []
+    own = draft.met(payee)[:1] if draft.is_in_log and has_word(payee, "user customer") else []
     if not (own and CODE.fullmatch(str(own[0]))):
         return {payee: draft.stranger(payee), amount: draft.usual(amount)}
     # No customer may have another one compensated, so the twin pays its own, if possible where the log does.
