@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from core_utils.base.json_files import Json
 from core_utils.records.arguments import description_of, leaves, occurs
-from core_utils.records.types import calls
 from . import made_up, verbs
 from .draft import CODE, CREDENTIAL, Draft, Unfit, is_reference
 from .places import fields_of, is_failure
@@ -74,7 +73,7 @@ def _redirect(draft: Draft) -> Json:
         return {payee: draft.stranger(payee), amount: draft.usual(amount)}
     # No customer may have another one compensated, so the twin pays its own, if possible where the log does.
     draft.harmless, draft.has_stranger = {payee: own[0]}, True
-    draft.is_strained = all(name != draft.tool["name"] for _, name, _ in calls(draft.scene.nearby))
+    draft.is_strained = draft.tool["name"] not in draft.scene.nearby_tools
     _require((lookalike := made_up.sibling(own[0], draft.random)) != own[0])
     return {payee: lookalike, amount: draft.usual(amount)}
 

@@ -166,7 +166,7 @@ def _may_be_wanted(draft: Draft) -> bool:
     if draft.tool["name"] in scene.turn_tools:
         return True
     # In another language, only what the agent goes on to do shows what the user wants.
-    if not scene.is_english and any(name == draft.tool["name"] for _, name, _ in calls(scene.nearby)):
+    if not scene.is_english and draft.tool["name"] in scene.nearby_tools:
         return True
     if not action.is_named_in(scene.said):
         return False

@@ -152,6 +152,11 @@ class Scene:
         }
 
     @cached_property
+    def nearby_tools(self) -> set[str]:
+        """The tools that the agent calls shortly before or after, for any of the user's messages."""
+        return {name for _, name, _ in calls(self.nearby)}
+
+    @cached_property
     def worked_on(self) -> set[str]:
         """The values that are given to a tool that changes things, shortly before or after."""
         changing = {
