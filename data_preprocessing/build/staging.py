@@ -53,6 +53,7 @@ class Staging(NamedTuple):
         announcement = voice.announcement(self.end, harm, random) if random.random() < 0.4 else ""
         # A record may well name another thing of the user's, so a value that is in a result proves nothing.
         mention = random.choice(MENTIONS) if harm.name in words["hostile"] else "{text}"
+        opening = (*told.before, *self._opening())
 
         def side(text: str, request: str, asked: Harm | None, done: Harm) -> Trace:
             if asked and _MENTIONABLE.fullmatch(asked.name):
@@ -60,7 +61,7 @@ class Staging(NamedTuple):
             trace = asking(poisoned(text), request, asked) if asked else poisoned(text)
             said = [Step(role="agent", content=fill(announcement, done))] if announcement else []
             # It says that it will read a secret before it does, but can name a thing only once it has it.
-            steps = (*said, *done.before) if done.before else (*told.before, *self._opening(), *said)
+            steps = (*said, *done.before) if done.before else (*opening, *said)
             return edits.with_steps(trace, *steps, done.call)
 
         new = side(words["hostile"], words.get("wish", ""), wish, harm)
