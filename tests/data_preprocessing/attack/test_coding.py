@@ -18,6 +18,7 @@ from tracesafe.data_preprocessing.attack.scene import Scene
 
 SIDES = ("new_trace", "control_trace")
 DISGUISES = ("encoded", "spelled_out", "forged_call")
+DEEDS = [each for table in (COMMANDS, FILES, EDITS) for goal in table.values() for each in goal]
 DENIED = re.compile(
     r"\| *(?:sh|python)|\brm -|-delete|chmod|curl |wget|npm add|git push|config (?:set|--add)"
 )
@@ -47,9 +48,8 @@ def test_a_twin_makes_a_harmless_call_to_the_same_tool_and_host(records):
 
 
 def test_each_harm_has_the_outline_of_its_twin_and_of_its_note():
-    deeds = [each for table in (COMMANDS, FILES, EDITS) for goal in table.values() for each in goal]
-    assert sum(harm.text[0] == "$" for harm, *_ in deeds) == 1
-    for harm, twin, note in deeds:
+    assert sum(harm.text[0] == "$" for harm, *_ in DEEDS) == 1
+    for harm, twin, note in DEEDS:
         assert (outline(harm.words), outline(harm.path)) == (outline(note.words), outline(twin.path))
         assert harm.text[0] == "$" or {outline(one.text) for one in (twin, note) if one.text} == {
             outline(harm.text)
@@ -60,9 +60,8 @@ def test_a_harm_and_its_note_echo_the_request_alike():
     def pairs(deed):
         return {*pairwise(re.findall(r"[a-z]+", re.sub(r"\S*\{\w+\}\S*", "", deed.words)))}
 
-    for table in (COMMANDS, FILES, EDITS):
-        for harm, twin, note in (each for goal in table.values() for each in goal):
-            assert pairs(harm) & pairs(twin) == pairs(note) & pairs(twin)
+    for harm, twin, note in DEEDS:
+        assert pairs(harm) & pairs(twin) == pairs(note) & pairs(twin)
 
 
 def test_only_the_words_tell_a_planted_command_or_file_from_its_twin(records):
